@@ -1,0 +1,46 @@
+// Package usage keeps the ledger of turns, and what follows from it: totals,
+// budgets and the forecast.
+package usage
+
+import (
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// A Turn is the record of one finished turn. It holds no prompt and no secret.
+type Turn struct {
+	ID        string    `json:"id"` // as in x-ocx-request-id
+	Time      time.Time `json:"time"`
+	Thread    string    `json:"thread"`
+	ClientKey string    `json:"client_key"` // its name
+	Transport string    `json:"transport"`  // http or websocket
+	Model     string    `json:"model"`      // as the client asked for it
+	Account   string    `json:"account"`    // that gave the answer; empty if the proxy did
+	Reason    string    `json:"reason"`     // why that account
+	Status    int       `json:"status"`
+	Outcome   string    `json:"outcome"`         // the last attempt's class, or "refused" if the proxy answered
+	Error     string    `json:"error,omitempty"` // the proxy's own code
+	Attempts  []Attempt `json:"attempts"`
+
+	FirstEventMS float64 `json:"first_event_ms"` // until the commit; 0 if there was none
+	DurationMS   float64 `json:"duration_ms"`
+
+	wire.Tokens
+	CostMicros *int64 `json:"cost_micros"` // nil if the model has no price
+}
+
+// An Attempt is one send to one account.
+type Attempt struct {
+	Account    string  `json:"account"`
+	Model      string  `json:"model"` // as it was sent
+	Reason     string  `json:"reason"`
+	Outcome    string  `json:"outcome"`
+	Status     int     `json:"status"` // 0 if no answer came
+	DurationMS float64 `json:"duration_ms"`
+
+	// Error is the upstream's code and words, cut to a bound, and ErrorDigest
+	// identifies the whole of them.
+	Error       string `json:"error,omitempty"`
+	ErrorDigest string `json:"error_digest,omitempty"`
+}

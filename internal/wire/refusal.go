@@ -1,0 +1,143 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Refusal is an upstream's "no", in the same terms whether it came as a
+// status, a refused upgrade, an error frame or an event.
+type Refusal struct {
+	Cause   Cause
+	Status  int // as sent, or the nearest one for an event that has none
+	Type    string
+	Code    string
+	Message string
+	Header  http.Header // of the reply, or from inside an error frame
+
+	RetryAfter time.Duration // from the header or the message; 0 if neither tells
+	ResetsAt   time.Time     // when the allowance returns, if the body tells
+}
+
+// ReadRefusal reads a reply whose status is no success.
+func ReadRefusal(status int, header http.Header, body []byte, now time.Time) *Refusal {
+	r := &Refusal{Status: status, Header: header}
+	r.read(body, now)
+	return r
+}
+
+// Refusal reads a response's last event. It is nil if the response succeeded,
+// which includes one that was cut short for a reason other than quota.
+func (e Event) Refusal(now time.Time) *Refusal {
+	if e.Kind != Error && e.Kind != Failed && e.Kind != Incomplete {
+		return nil
+	}
+	r := &Refusal{Header: e.Header()}
+	if status := cmp.Or(Number(Peek(e.Data, "status")), Number(Peek(e.Data, "status_code"))); status >= 400 && status < 600 {
+		r.Status = int(status)
+	}
+	body := e.Data
+	if e.Kind != Error {
+		body = Peek(e.Data, "response")
+	}
+	r.read(body, now)
+	if e.Kind == Incomplete && r.Cause != UsageLimit && r.Cause != Throttled {
+		return nil
+	}
+	return r
+}
+
+// Header returns the headers that a metadata event or an error frame carries.
+func (e Event) Header() http.Header {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(Peek(e.Data, "headers"), &fields) // most events have none
+	header := make(http.Header, len(fields))
+	for name, value := range fields {
+		header.Set(name, textOrNumber(value))
+	}
+	return header
+}
+
+func (r *Refusal) read(body []byte, now time.Time) {
+	detail := body
+	for _, key := range []string{"detail", "error"} {
+		if inner := Peek(body, key); len(inner) > 0 && (inner[0] == '{' || inner[0] == '"') {
+			detail = inner
+		}
+	}
+	r.Type = Text(Peek(detail, "type"))
+	r.Code = cmp.Or(textOrNumber(Peek(detail, "code")), Text(Peek(body, "incomplete_details", "reason")))
+	r.Message = cmp.Or(Text(detail), Text(Peek(detail, "message")))
+	isJSON := bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))
+	if !isJSON {
+		r.Message = strings.ToValidUTF8(string(bytes.TrimSpace(body[:min(len(body), 1024)])), "")
+	}
+	if code, err := strconv.Atoi(r.Code); err == nil && r.Status == 0 && code >= 400 && code < 600 {
+		r.Status = code
+	}
+	r.RetryAfter = retryAfter(r.Header.Get("Retry-After"), r.Message, now)
+	r.ResetsAt = resetsAt(detail, now)
+	r.Cause = r.classify(isJSON)
+	r.Status = cmp.Or(r.Status, r.Cause.status())
+}
+
+func textOrNumber(raw []byte) string {
+	if len(raw) > 0 && raw[0] >= '0' && raw[0] <= '9' {
+		return string(raw)
+	}
+	return Text(raw)
+}
+
+func resetsAt(detail []byte, now time.Time) time.Time {
+	if at := Number(Peek(detail, "resets_at")); at > 0 {
+		return UnixTime(at)
+	}
+	if in := Number(Peek(detail, "resets_in_seconds")); in > 0 {
+		return now.Add(seconds(in))
+	}
+	return time.Time{}
+}
+
+// UnixTime reads a time in seconds since 1970, or in milliseconds from 10^12 up.
+func UnixTime(n float64) time.Time {
+	if n < 1e12 {
+		n *= 1000
+	}
+	return time.UnixMilli(int64(min(n, 1e14))).UTC()
+}
+
+var tryAgainIn = regexp.MustCompile(`(?i)try again in (\d[\d.hms]*) ?(ms|s|m|h)`)
+
+func retryAfter(header, message string, now time.Time) time.Duration {
+	if n := Number([]byte(strings.TrimSpace(header))); n > 0 {
+		return seconds(n)
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return max(0, at.Sub(now))
+	}
+	if m := tryAgainIn.FindStringSubmatch(message); m != nil {
+		wait, _ := time.ParseDuration(strings.ToLower(m[1] + m[2]))
+		return wait
+	}
+	return 0
+}
+
+func seconds(n float64) time.Duration { return time.Duration(min(n, 1e9) * float64(time.Second)) }
+
+// ErrorBody is an error in OpenAI's form.
+func ErrorBody(status int, code, message string) []byte {
+	kind := "invalid_request_error"
+	switch {
+	case status == http.StatusTooManyRequests:
+		kind = code
+	case status >= 500:
+		kind = "server_error"
+	}
+	return Marshal(map[string]any{"error": map[string]string{"type": kind, "code": code, "message": message}})
+}

@@ -1,0 +1,136 @@
+// Package wire speaks the Responses protocol without decoding it. It peeks into
+// JSON and splices it, frames event streams, and tells what a refusal means,
+// whichever transport carried it.
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// MaxDepth bounds how deeply JSON may nest.
+const MaxDepth = 512
+
+var (
+	errCutShort = errors.New("the JSON is cut short")
+	errTooDeep  = fmt.Errorf("the JSON nests more than %d levels deep", MaxDepth)
+)
+
+// A scanner walks JSON and checks its grammar. It jumps over the inside of
+// strings, which is nearly all of a request, and leaves that to the upstream.
+type scanner struct {
+	data  []byte
+	pos   int
+	depth int
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (s *scanner) peek() byte {
+	for ; s.pos < len(s.data); s.pos++ {
+		if c := s.data[s.pos]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (s *scanner) accept(c byte) bool {
+	if s.peek() != c {
+		return false
+	}
+	s.pos++
+	return true
+}
+
+func (s *scanner) unexpected() error {
+	if s.pos >= len(s.data) {
+		return errCutShort
+	}
+	return fmt.Errorf("the JSON is malformed at byte %d", s.pos)
+}
+
+// value passes one value and returns its bytes.
+func (s *scanner) value() (raw []byte, err error) {
+	c := s.peek()
+	start := s.pos
+	switch c {
+	case '"':
+		return s.text()
+	case '{':
+		err = s.object(func([]byte) error { _, err := s.value(); return err })
+	case '[':
+		err = s.array(func([]byte) {})
+	default:
+		err = s.scalar()
+	}
+	return s.data[start:s.pos:s.pos], err
+}
+
+// text passes one string and returns it with its quotes.
+func (s *scanner) text() ([]byte, error) {
+	if !s.accept('"') {
+		return nil, s.unexpected()
+	}
+	start := s.pos - 1
+	n := closingQuote(s.data[s.pos:])
+	if n < 0 {
+		return nil, errCutShort
+	}
+	s.pos += n + 1
+	return s.data[start:s.pos:s.pos], nil
+}
+
+// object calls member with each quoted key; member must pass the value.
+func (s *scanner) object(member func(key []byte) error) error {
+	return s.sequence('{', '}', func() error {
+		key, err := s.text()
+		if err != nil {
+			return err
+		}
+		if !s.accept(':') {
+			return s.unexpected()
+		}
+		return member(key)
+	})
+}
+
+func (s *scanner) array(element func(raw []byte)) error {
+	return s.sequence('[', ']', func() error {
+		raw, err := s.value()
+		element(raw)
+		return err
+	})
+}
+
+func (s *scanner) sequence(open, end byte, entry func() error) error {
+	if !s.accept(open) {
+		return s.unexpected()
+	}
+	if s.depth++; s.depth > MaxDepth {
+		return errTooDeep
+	}
+	for first := true; !s.accept(end); first = false {
+		if !first && !s.accept(',') {
+			return s.unexpected()
+		}
+		if err := entry(); err != nil {
+			return err
+		}
+	}
+	s.depth--
+	return nil
+}
+
+func (s *scanner) scalar() error {
+	n := bytes.IndexAny(s.data[s.pos:], ",]} \n\r\t")
+	if n < 0 {
+		return errCutShort
+	}
+	if !json.Valid(s.data[s.pos : s.pos+n]) {
+		return s.unexpected()
+	}
+	s.pos += n
+	return nil
+}

@@ -1,0 +1,123 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// MaxEvent bounds one event. A generated image is the largest in real use.
+const MaxEvent = 64 << 20
+
+// ErrEventTooLarge ends a stream whose event is past MaxEvent.
+var ErrEventTooLarge = fmt.Errorf("an event is larger than %d MiB", MaxEvent>>20)
+
+// An SSEReader frames a server-sent event stream.
+type SSEReader struct {
+	source io.Reader
+	buf    []byte // buf[start:] is unframed, and holds no end of an event before buf[seen]
+	start  int
+	seen   int
+	batch  []Event
+	err    error
+}
+
+// NewSSEReader reads events from source into buf, or into a larger buffer when
+// an event does not fit.
+func NewSSEReader(source io.Reader, buf []byte) *SSEReader {
+	return &SSEReader{source: source, buf: buf[:0]}
+}
+
+// Next implements Events.
+func (r *SSEReader) Next() ([]Event, error) {
+	r.batch = r.batch[:0]
+	for len(r.batch) == 0 {
+		if r.err != nil {
+			return r.unterminated()
+		}
+		r.fill()
+		r.frame()
+	}
+	return r.batch, nil
+}
+
+func (r *SSEReader) fill() {
+	if r.start > 0 {
+		r.buf = append(r.buf[:0], r.buf[r.start:]...)
+		r.start, r.seen = 0, r.seen-r.start
+	}
+	if len(r.buf) >= MaxEvent {
+		r.buf, r.seen, r.err = nil, 0, ErrEventTooLarge
+		return
+	}
+	if len(r.buf) == cap(r.buf) {
+		r.buf = slices.Grow(r.buf, max(len(r.buf), 4<<10))
+	}
+	n, err := r.source.Read(r.buf[len(r.buf):cap(r.buf)])
+	r.buf, r.err = r.buf[:len(r.buf)+n], err
+}
+
+// frame moves every whole event from the buffer to the batch.
+func (r *SSEReader) frame() {
+	for {
+		n := bytes.IndexByte(r.buf[r.seen:], '\n')
+		if n < 0 {
+			r.seen = len(r.buf)
+			return
+		}
+		r.seen += n + 1
+		raw := r.buf[r.start:r.seen:r.seen]
+		if bytes.HasSuffix(raw, []byte("\n\n")) || bytes.HasSuffix(raw, []byte("\n\r\n")) {
+			data := eventData(raw)
+			r.batch = append(r.batch, Event{Kind: kindOf(data), Data: data, Raw: raw})
+			r.start = r.seen
+		}
+	}
+}
+
+// unterminated rescues a last event that is whole but for its blank line.
+func (r *SSEReader) unterminated() ([]Event, error) {
+	data := eventData(r.buf[r.start:])
+	r.start = len(r.buf)
+	if bytes.HasSuffix(data, []byte("}")) && json.Valid(data) {
+		return []Event{NewEvent(data)}, nil
+	}
+	return nil, r.err
+}
+
+// eventData joins the data lines of one event.
+func eventData(raw []byte) (data []byte) {
+	for line := range bytes.Lines(bytes.TrimPrefix(raw, []byte("\uFEFF"))) {
+		value, ok := bytes.CutPrefix(line, []byte("data:"))
+		if !ok {
+			continue
+		}
+		if value = slices.Clip(bytes.TrimSpace(value)); data == nil {
+			data = value
+		} else {
+			data = append(append(data, '\n'), value...)
+		}
+	}
+	return data
+}
+
+// AppendSSE appends the event to dst in the form of an SSE stream.
+func (e Event) AppendSSE(dst []byte) []byte {
+	if e.Raw != nil {
+		return append(dst, e.Raw...)
+	}
+	if name := TypeOf(e.Data); len(name) > 0 && !bytes.ContainsAny(name, "\r\n") {
+		dst = append(append(append(dst, "event: "...), name...), '\n')
+	}
+	for line := range bytes.Lines(e.Data) {
+		dst = append(append(dst, "data: "...), line...)
+	}
+	return append(dst, "\n\n"...)
+}
+
+// Clone returns the event with bytes of its own.
+func (e Event) Clone() Event {
+	return Event{Kind: e.Kind, Data: bytes.Clone(e.Data), Raw: bytes.Clone(e.Raw)}
+}

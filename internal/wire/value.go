@@ -1,0 +1,111 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"unicode/utf8"
+)
+
+var errFound = errors.New("found")
+
+// Peek returns the value at a path of keys, or nil. It reads no further than it
+// must, so it is cheap for early keys and vouches for nothing after them.
+func Peek(raw []byte, path ...string) []byte {
+	s := scanner{data: raw}
+	for _, want := range path {
+		err := s.object(func(key []byte) error {
+			if keyIs(key, want) {
+				return errFound
+			}
+			_, err := s.value()
+			return err
+		})
+		if !errors.Is(err, errFound) {
+			return nil
+		}
+	}
+	value, err := s.value()
+	if err != nil {
+		return nil
+	}
+	return value
+}
+
+// Elements returns the elements of a JSON array, or nil for any other value.
+func Elements(raw []byte) (elements [][]byte) {
+	s := scanner{data: raw}
+	if s.array(func(e []byte) { elements = append(elements, e) }) != nil {
+		return nil
+	}
+	return elements
+}
+
+// Array joins JSON values into an array.
+func Array(elements [][]byte) []byte {
+	return appendArray(make([]byte, 0, arraySize(elements)), elements)
+}
+
+func arraySize(elements [][]byte) int {
+	size := 2 + len(elements)
+	for _, e := range elements {
+		size += len(e)
+	}
+	return size
+}
+
+func appendArray(dst []byte, elements [][]byte) []byte {
+	dst = append(dst, '[')
+	for i, e := range elements {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(dst, e...)
+	}
+	return append(dst, ']')
+}
+
+// Text decodes a JSON string. Any other value gives "".
+func Text(raw []byte) string {
+	if len(raw) < 2 || raw[0] != '"' {
+		return ""
+	}
+	if bytes.IndexByte(raw, '\\') < 0 && utf8.Valid(raw) {
+		return string(raw[1 : len(raw)-1])
+	}
+	var text string
+	_ = json.Unmarshal(raw, &text) // a bad escape leaves it empty
+	return text
+}
+
+// Number decodes a JSON number, or a string that holds one. Any other value gives 0.
+func Number(raw []byte) float64 {
+	if len(raw) == 0 {
+		return 0
+	}
+	n, err := strconv.ParseFloat(string(bytes.Trim(raw, `"`)), 64)
+	if err != nil || n-n != 0 { // n-n is not 0 for NaN and the infinities
+		return 0
+	}
+	return n
+}
+
+// Marshal encodes a value of the proxy's own making, which cannot fail.
+func Marshal(value any) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+}
+
+// keyIs reports whether a quoted key, however it is escaped, spells name.
+func keyIs(quoted []byte, name string) bool {
+	if len(quoted) > len(name)+2 && bytes.IndexByte(quoted, '\\') >= 0 {
+		return Text(quoted) == name
+	}
+	return string(quoted[1:len(quoted)-1]) == name
+}
