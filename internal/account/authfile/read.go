@@ -1,0 +1,214 @@
+package authfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ocxproxy/ocx-proxy/internal/files"
+)
+
+// Format names the tool that wrote a file.
+type Format string
+
+// The formats that Read tells apart by their shape.
+const (
+	Codex       Format = "Codex"
+	CLIProxyAPI Format = "CLIProxyAPI"
+	OpenCodex   Format = "opencodex"
+	CodexLB     Format = "codex-lb"
+)
+
+const maxFileSize = 8 << 20
+
+// ErrUnknownFormat marks JSON that holds no credentials in a known shape.
+var ErrUnknownFormat = errors.New("not a credential file of Codex, CLIProxyAPI, opencodex or codex-lb")
+
+// Entry is one account of a file.
+type Entry struct {
+	Secret
+	Format   Format
+	Record   string // its key, in a file of several
+	Label    string // what the user called it there
+	Provider string // of an API key, if the file names one
+	Priority int
+	Paused   bool
+	Link     Link  // if set, the secret is there
+	Err      error // why it cannot be used
+}
+
+// Link points at an entry of a file that another program keeps fresh.
+type Link struct{ Path, Record string }
+
+// Read returns the entries of a file; there is at least one. Its errors leave
+// it to the caller to name the file.
+func Read(path string) ([]Entry, error) {
+	doc, err := readObject(path)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := recognize(doc)
+	if err == nil && entries[0].Format == OpenCodex {
+		settings, _ := readObject(filepath.Join(filepath.Dir(path), "config.json"))
+		annotate(entries, settings)
+	}
+	return entries, err
+}
+
+// ReadOne returns the usable entry with the given record key, or a file's only one.
+func ReadOne(path, record string) (Entry, error) {
+	entries, err := Read(path)
+	if err != nil {
+		return Entry{}, err
+	}
+	if record == "" && len(entries) > 1 {
+		return Entry{}, errors.New("it holds several accounts; add them with `ocx account import`")
+	}
+	for _, e := range entries {
+		if record == "" || e.Record == record {
+			return e, e.Err
+		}
+	}
+	return Entry{}, fmt.Errorf("it no longer has the account %q", record)
+}
+
+// List returns the paths of a folder's visible JSON files, sorted by name.
+func List(dir string) ([]string, error) {
+	items, err := os.ReadDir(dir)
+	var paths []string
+	for _, item := range items {
+		if name := item.Name(); !item.IsDir() && name[0] != '.' && strings.EqualFold(filepath.Ext(name), ".json") {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths, err
+}
+
+// Stem is a file's name without its folder and extension.
+func Stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+// Keyring explains a missing auth.json if the Codex home dir is set to keep
+// its login elsewhere. Otherwise it returns nil.
+func Keyring(dir string) error {
+	var settings struct {
+		Store string `toml:"cli_auth_credentials_store"`
+	}
+	text, _ := files.ReadText(filepath.Join(dir, "config.toml"))
+	_ = toml.Unmarshal(text, &settings) // Codex reports faults in its own settings
+	if settings.Store != "keyring" && settings.Store != "auto" {
+		return nil
+	}
+	return errors.New("the login of Codex is in the system keyring, where the proxy cannot read it; run `ocx account login NAME`")
+}
+
+func readObject(path string) (object, error) {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileSize) {
+		return nil, fmt.Errorf("not a plain file of at most %d MiB", maxFileSize>>20)
+	}
+	data, err := files.ReadText(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, err
+	}
+	return decode(data)
+}
+
+func recognize(doc object) ([]Entry, error) {
+	switch {
+	case doc.text("link") != "":
+		link := Link{doc.text("link"), doc.text("record")}
+		return []Entry{{Format: Codex, Link: link, Provider: doc.text("provider"), Priority: doc.number("priority")}}, nil
+	case doc.get("codexAuthJson") != nil, doc.get("authJson") != nil:
+		return []Entry{codexLBEntry(doc)}, nil
+	case doc.child("tokens") != nil, doc.text("OPENAI_API_KEY") != "", doc.text("auth_mode") != "":
+		return []Entry{codexEntry(doc)}, nil
+	case doc.text("type") != "":
+		return []Entry{cliProxyEntry(doc)}, nil
+	}
+	if entries := openCodexEntries(doc); len(entries) > 0 {
+		return entries, nil
+	}
+	return nil, ErrUnknownFormat
+}
+
+// loginIn reads the tokens of any format, since all give them the same names.
+func loginIn(tokens, doc object) Secret {
+	s := Secret{Workspace: cmp.Or(tokens.text("account_id"), tokens.text("chatgpt_account_id"))}
+	s.Email = doc.text("email")
+	return s.WithTokens(tokens.text("id_token"), tokens.text("access_token"), tokens.text("refresh_token"), doc.time("last_refresh"))
+}
+
+func codexEntry(doc object) Entry {
+	e := Entry{Format: Codex, Secret: loginIn(doc.child("tokens"), doc), Priority: doc.number("priority")}
+	if !e.IsLogin() || fold(doc.text("auth_mode")) == "apikey" {
+		e.Secret, e.Provider = Secret{APIKey: doc.text("OPENAI_API_KEY")}, doc.text("provider")
+	}
+	e.Err = e.Check()
+	return e
+}
+
+func codexLBEntry(doc object) Entry {
+	auth := doc.child("codexAuthJson")
+	if auth == nil {
+		auth = doc.child("authJson")
+	}
+	if auth == nil {
+		auth, _ = decode([]byte(cmp.Or(doc.text("codexAuthJson"), doc.text("authJson"))))
+	}
+	e := codexEntry(auth)
+	e.Format = CodexLB
+	return e
+}
+
+func cliProxyEntry(doc object) Entry {
+	if fold(doc.text("type")) != "codex" {
+		return Entry{Format: CLIProxyAPI, Err: errors.New(`its type is not "codex", so it is for another provider`)}
+	}
+	s := loginIn(doc, doc)
+	return Entry{Format: CLIProxyAPI, Secret: s, Priority: doc.number("priority"), Paused: fold(doc.text("disabled")) == "true", Err: s.Check()}
+}
+
+func openCodexEntries(doc object) (entries []Entry) {
+	for _, key := range doc.keys() {
+		record := doc.child(key)
+		tokens := record.child("credential")
+		if tokens == nil {
+			tokens = record
+		}
+		e := Entry{Format: OpenCodex, Record: key}
+		switch {
+		case record.get("deletedAt") != nil:
+			e.Err = errors.New("it was deleted in opencodex")
+		case record.get("generation") != nil, tokens.get("chatgptAccountId") != nil:
+			e.Secret = loginIn(tokens, record)
+			e.Err = e.Check()
+		default:
+			continue
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+// annotate adds the labels, pauses and priorities of opencodex's settings.
+func annotate(entries []Entry, settings object) {
+	labels := map[string]string{}
+	for _, item := range settings.list("codexAccounts") {
+		labels[asObject(item).text("id")] = asObject(item).text("alias")
+	}
+	for i := range entries {
+		e := &entries[i]
+		e.Label = labels[e.Record]
+		e.Paused = slices.Contains(settings.list("pausedCodexAccountIds"), any(e.Record))
+		e.Priority = settings.child("codexAccountPriorities").number(e.Record)
+	}
+}

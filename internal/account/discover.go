@@ -1,0 +1,262 @@
+package account
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ocxproxy/ocx-proxy/internal/account/authfile"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+// An ID is a file name, a header value and a part of a URL.
+var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}$`)
+
+// CheckID reports why id cannot name an account.
+func CheckID(id string) error {
+	if !validID.MatchString(id) {
+		return fmt.Errorf("%q cannot name an account; use up to 64 of a-z, A-Z, 0-9 and . _ @ + -, starting with a letter or digit", id)
+	}
+	return nil
+}
+
+// candidate is an account as its source has it now.
+type candidate struct {
+	Account
+	source source
+	secret authfile.Secret
+	spare  bool // nobody asked for it, so it yields without a word
+}
+
+// discovery is one reading of every source of accounts.
+type discovery struct {
+	home     config.Home
+	cfg      *config.Config
+	lastGood map[source]authfile.Entry
+
+	candidates []*candidate
+	declared   map[string]bool // the IDs that have a source, be it broken
+	keyed      map[string]bool // the providers that were given a key
+
+	pool     []*candidate
+	linked   map[source]authfile.Entry
+	watched  []string
+	problems []error
+}
+
+// discover reads all accounts. A linked file that is half written counts as
+// what lastGood has for it.
+func discover(home config.Home, cfg *config.Config, lastGood map[source]authfile.Entry) *discovery {
+	d := &discovery{
+		home: home, cfg: cfg, lastGood: lastGood,
+		declared: map[string]bool{}, keyed: map[string]bool{}, linked: map[source]authfile.Entry{},
+	}
+	d.addFiles()
+	d.addSettings()
+	d.addCodexLogin()
+	d.addProviders()
+	d.reportUndeclared()
+	d.choose()
+	return d
+}
+
+func (d *discovery) report(id string, err error) {
+	if err != nil {
+		d.problems = append(d.problems, fmt.Errorf("account %s: %w", id, err))
+	}
+}
+
+func (d *discovery) addFiles() {
+	paths, err := authfile.List(d.home.AccountsDir())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		d.problems = append(d.problems, err)
+	}
+	for _, path := range paths {
+		id := authfile.Stem(path)
+		if err := CheckID(id); err != nil {
+			d.problems = append(d.problems, fmt.Errorf("rename %s: %w", path, err))
+			continue
+		}
+		d.declared[id] = true
+		d.report(id, d.addFile(id, path))
+	}
+}
+
+func (d *discovery) addFile(id, path string) error {
+	from := source{path: path}
+	entry, err := from.read()
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w; mend the file, or run `ocx account login %s`", path, err, id)
+	case entry.Format != authfile.Codex:
+		return fmt.Errorf("%s is a file of %s; move it out of that folder and run `ocx account import` on it", path, entry.Format)
+	case entry.Link.Path != "":
+		return d.addLink(id, entry)
+	}
+	return d.add(id, from, entry)
+}
+
+// addLink adds the account that pointer links to.
+func (d *discovery) addLink(id string, pointer authfile.Entry) error {
+	path, err := config.ExpandPath(pointer.Link.Path, d.home.AccountsDir())
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(d.watched, path) {
+		d.watched = append(d.watched, path)
+	}
+	from := source{path, pointer.Link.Record, true}
+	entry, err := from.read()
+	if last, ok := d.lastGood[from]; ok && errors.Is(err, authfile.ErrMalformed) {
+		d.report(id, fmt.Errorf("%s: %w; its last good token stays in use", path, err))
+		entry, err = last, nil
+	}
+	if err == nil {
+		err = entry.Check()
+	}
+	if err != nil {
+		return fmt.Errorf("linked file %s: %w", path, err)
+	}
+	d.linked[from] = entry
+	entry.Priority = pointer.Priority
+	return d.add(id, from, entry)
+}
+
+func (d *discovery) addSettings() {
+	for _, a := range d.cfg.Accounts {
+		switch {
+		case a.AuthFile != "":
+			d.report(a.ID, d.addLink(a.ID, authfile.Entry{Link: authfile.Link{Path: a.AuthFile}}))
+		case a.APIKey != "" || a.APIKeyEnv != "":
+			d.report(a.ID, d.addKey(a.ID, a.Provider, a.APIKey, a.APIKeyEnv))
+		default:
+			continue
+		}
+		d.declared[a.ID], d.keyed[a.Provider] = true, true
+	}
+}
+
+func (d *discovery) addKey(id, provider, key, variable string) error {
+	secret := authfile.Secret{APIKey: strings.TrimSpace(cmp.Or(key, os.Getenv(variable)))}
+	if secret.APIKey == "" && variable != "" {
+		return fmt.Errorf("the variable %s is not set; set it where the proxy starts, or use `ocx account add-key`", variable)
+	}
+	if err := secret.Check(); err != nil {
+		return err
+	}
+	return d.add(id, source{}, authfile.Entry{Secret: secret, Provider: provider})
+}
+
+func (d *discovery) addCodexLogin() {
+	if !d.cfg.Pool.UseCodexLogin || d.declared[Main] {
+		return
+	}
+	d.declared[Main] = true
+	before := len(d.candidates)
+	err := d.addLink(Main, authfile.Entry{Link: authfile.Link{Path: d.home.CodexAuthFile()}})
+	if errors.Is(err, fs.ErrNotExist) {
+		err = authfile.Keyring(d.home.CodexDir)
+	}
+	d.report(Main, err)
+	for _, c := range d.candidates[before:] {
+		c.spare = true
+	}
+}
+
+func (d *discovery) addProviders() {
+	for _, name := range slices.Sorted(maps.Keys(d.cfg.Providers)) {
+		switch p := d.cfg.Providers[name]; {
+		case p.APIKey != "" || p.APIKeyEnv != "":
+			d.report(name, d.addKey(name, name, p.APIKey, p.APIKeyEnv))
+		case name != config.OpenAI && !d.keyed[name]:
+			d.report(name, d.add(name, source{}, authfile.Entry{Provider: name}))
+		default:
+			continue
+		}
+		d.declared[name] = true
+	}
+}
+
+func (d *discovery) reportUndeclared() {
+	for _, a := range d.cfg.Accounts {
+		if !d.declared[a.ID] {
+			d.report(a.ID, fmt.Errorf("it has settings but no credentials; run `ocx account login %s`, or take it out of %s",
+				a.ID, filepath.Base(d.home.ConfigFile)))
+		}
+	}
+}
+
+// position is the place of id's entry in the settings, or past their end.
+func (d *discovery) position(id string) int {
+	if i := slices.IndexFunc(d.cfg.Accounts, func(a config.Account) bool { return a.ID == id }); i >= 0 {
+		return i
+	}
+	return len(d.cfg.Accounts)
+}
+
+func (d *discovery) add(id string, from source, entry authfile.Entry) error {
+	settings := config.Account{ID: id}
+	if i := d.position(id); i < len(d.cfg.Accounts) {
+		settings = d.cfg.Accounts[i]
+	}
+	provider := cmp.Or(entry.Provider, settings.Provider, config.OpenAI)
+	settings.Provider, settings.Priority = provider, cmp.Or(settings.Priority, entry.Priority)
+
+	kind := APIKey
+	if entry.IsLogin() {
+		kind = ChatGPT
+	}
+	if provider != config.OpenAI {
+		if kind == ChatGPT {
+			return fmt.Errorf("a ChatGPT login is never sent to provider %q; take provider out of its settings", provider)
+		}
+		if _, ok := d.cfg.Providers[provider]; !ok {
+			return fmt.Errorf("its provider %q is not under providers in the settings", provider)
+		}
+	}
+	d.keyed[provider] = true
+	d.candidates = append(d.candidates, &candidate{source: from, secret: entry.Secret, Account: Account{
+		ID: id, Provider: provider, Kind: kind, Identity: identify(provider, entry.Secret),
+		Email: entry.Email, Plan: entry.Plan, File: from.path, Linked: from.linked, Settings: settings,
+	}})
+	return nil
+}
+
+// choose keeps one candidate for each ID and identity, and puts them in pool order.
+func (d *discovery) choose() {
+	slices.SortStableFunc(d.candidates, func(a, b *candidate) int { return d.position(a.ID) - d.position(b.ID) })
+	var kept []*candidate
+	for _, c := range slices.SortedStableFunc(slices.Values(d.candidates), byClaim) {
+		i := slices.IndexFunc(kept, func(k *candidate) bool { return k.Identity == c.Identity || k.ID == c.ID })
+		switch {
+		case i < 0:
+			kept = append(kept, c)
+		case kept[i].Identity != c.Identity:
+			d.report(c.ID, fmt.Errorf("two accounts have this name, so the one from %s is skipped; rename one", cmp.Or(c.File, "the settings")))
+		case !c.spare && c.Linked == kept[i].Linked:
+			d.report(c.ID, fmt.Errorf("skipped, because it is the same account as %s; remove one of them", kept[i].ID))
+		}
+	}
+	d.pool = slices.DeleteFunc(d.candidates, func(c *candidate) bool { return !slices.Contains(kept, c) })
+}
+
+// byClaim sorts owned accounts before linked ones, and spare ones last.
+func byClaim(a, b *candidate) int {
+	rank := func(c *candidate) int {
+		switch {
+		case c.spare:
+			return 2
+		case c.Linked:
+			return 1
+		}
+		return 0
+	}
+	return rank(a) - rank(b)
+}

@@ -1,0 +1,128 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/ocxproxy/ocx-proxy/internal/account/login"
+)
+
+const (
+	refreshLead  = 5 * time.Minute  // how long before its expiry a token is refreshed
+	earlySpacing = 30 * time.Second // between early refreshes of one login
+	saveSpacing  = 2 * time.Second  // between tries to save a rotated token
+	lockPatience = 45 * time.Second // outlasts another process's call to the issuer
+	lockPoll     = 20 * time.Millisecond
+)
+
+func (k *keeper) due(s *state, now time.Time) bool {
+	return !s.Expires.IsZero() && s.Expires.Sub(now) < refreshLead && !now.Before(s.nextEarly) && k.renewable(s)
+}
+
+func (k *keeper) refreshEarly(s *state, now time.Time) {
+	k.update(func(s *state) { s.nextEarly = now.Add(earlySpacing) })
+	k.renew(s)
+}
+
+// renew looks for a successor to stale, once for all who ask. It takes no
+// context: a caller who leaves must not abandon a refresh token half spent.
+func (k *keeper) renew(stale *state) <-chan singleflight.Result {
+	return k.flights.DoChan(stale.AccessToken, func() (any, error) {
+		if k.path == "" {
+			return nil, nil
+		}
+		if !k.renewable(stale) || stale.refused {
+			return nil, k.rereadOrRotate(stale)
+		}
+		return nil, k.exclusively(func() error { return k.rotate(stale) })
+	})
+}
+
+// rereadOrRotate serves a secret that only a change of its file can mend. The
+// changed file may itself hold an expired token.
+func (k *keeper) rereadOrRotate(stale *state) error {
+	if err := k.reread(); err != nil {
+		return err
+	}
+	if s := k.state.Load(); k.renewable(s) && !s.refused && s.expired(k.registry.clock.Now()) {
+		return k.exclusively(func() error { return k.rotate(stale) })
+	}
+	return nil
+}
+
+// exclusively runs step as the only one, in any process, to change this login.
+func (k *keeper) exclusively(step func() error) error {
+	r := k.registry
+	if !r.begin() {
+		return errors.New("the proxy is shutting down")
+	}
+	defer r.work.Done()
+	k.rotating.Lock()
+	defer k.rotating.Unlock()
+	return r.Exclusive(context.Background(), k.identity, func() error {
+		return withFileLock(context.Background(), k.path, step)
+	})
+}
+
+// rotate re-reads, exchanges and saves. It stops as soon as stale has a successor.
+func (k *keeper) rotate(stale *state) error {
+	r := k.registry
+	if err := k.reread(); err != nil {
+		return err
+	}
+	s := k.state.Load()
+	if !k.renewable(s) || s.AccessToken != stale.AccessToken && !s.expired(r.clock.Now()) {
+		return nil
+	}
+	fresh, err := r.issuer.Load().Refresh(context.Background(), s.Secret)
+	if errors.Is(err, login.ErrGrantRefused) {
+		k.update(func(current *state) {
+			if current.Same(s.Secret) {
+				current.grantErr = err
+			}
+		})
+		return k.reread()
+	}
+	if err != nil {
+		return err
+	}
+	if fresh.AccessToken != s.AccessToken && !fresh.Expires.After(r.clock.Now()) {
+		fresh.Expires = time.Time{} // our clock is wrong, so leave it to a 401 to say when
+	}
+	if k.save(fresh) != nil {
+		r.keepSaving(k)
+	}
+	return nil
+}
+
+// saveAgain reports whether nothing is left to save. The caller holds k.rotating.
+func (k *keeper) saveAgain() bool {
+	return withFileLock(context.Background(), k.path, func() error {
+		if s := k.state.Load(); s.saveErr != nil {
+			return k.save(s.Secret)
+		}
+		return nil
+	}) == nil
+}
+
+// withFileLock runs step while no other process changes the account file at path.
+func withFileLock(ctx context.Context, path string, step func() error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"))
+	defer lock.Close()
+	// Where no lock file can be made, as on a full disk, serving on matters more.
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil && ctx.Err() != nil {
+		return fmt.Errorf("waiting for another process to finish with %s: %w", path, err)
+	}
+	return step()
+}
