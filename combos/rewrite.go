@@ -1,0 +1,131 @@
+package combos
+
+import (
+	"fmt"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// A Request is the body of a Responses request, already split into its members.
+// Values are JSON.
+type Request interface {
+	// Get returns a member, or nil.
+	Get(key string) []byte
+	// Set replaces a member or adds it.
+	Set(key string, value []byte)
+	// Delete removes members.
+	Delete(keys ...string)
+	// EditList replaces each element of an array member by what change returns
+	// for it, and removes those for which that is nil.
+	EditList(key string, change func(element []byte) []byte)
+}
+
+// Rewrite returns the caller's body as one target should get it: with that
+// target's model, and with effort controls that it accepts. All else stays.
+//
+// ladder lists the target's efforts. It is nil if they are unknown, and empty if
+// the target has no effort control.
+func (c Combo) Rewrite(body []byte, model string, ladder []string) ([]byte, error) {
+	request, err := wire.ParseObject(body)
+	if err != nil {
+		return nil, fmt.Errorf("read the request: %w", err)
+	}
+	c.Edit(request, model, ladder)
+	return request.Bytes(), nil
+}
+
+// Edit is Rewrite in place, for a caller that has parsed the body. It sets only
+// members that change, and of the input it reads only each item's type. The zero
+// Combo fits a request to a plain model.
+func (c Combo) Edit(r Request, model string, ladder []string) {
+	c.retarget(r, model, ladder)
+	c.fitEfforts(r, ladder)
+}
+
+// retarget sets the model, then strips the effort controls or applies the default.
+func (c Combo) retarget(r Request, model string, ladder []string) {
+	if wire.Text(r.Get("model")) != model {
+		r.Set("model", wire.Marshal(model))
+	}
+	if c.strips(ladder) {
+		r.Delete("reasoning_effort", "thinking_budget", "thinking")
+		stripEffort(r)
+	} else if effort := Clamp(c.DefaultEffort, ladder); effort != "" && effortOf(r) == nil {
+		setEffort(r, effort)
+	}
+}
+
+// fitEfforts deals with the efforts that the caller chose: the request's own,
+// and each change of it in mid-thread.
+func (c Combo) fitEfforts(r Request, ladder []string) {
+	if ladder == nil && !c.Adaptive {
+		return
+	}
+	c.fitEffort(r, ladder)
+	r.EditList("input", func(item []byte) []byte {
+		if string(wire.TypeOf(item)) != "configuration_update" {
+			return item
+		}
+		return c.fitUpdate(item, ladder)
+	})
+}
+
+func (c Combo) fitEffort(r Request, ladder []string) {
+	chosen := wire.Text(effortOf(r))
+	effort := Clamp(chosen, ladder)
+	if effort == "" {
+		return
+	}
+	if forced := Clamp(c.DefaultEffort, ladder); c.Force && forced != "" {
+		effort = forced
+	}
+	if effort != chosen {
+		setEffort(r, effort)
+	}
+}
+
+// fitUpdate returns nil for an update that has nothing left to say.
+func (c Combo) fitUpdate(item []byte, ladder []string) []byte {
+	if !c.strips(ladder) {
+		return wire.Edit(item, func(update *wire.Object) { c.fitEffort(update, ladder) })
+	}
+	item = wire.Edit(item, func(update *wire.Object) { stripEffort(update) })
+	settings := wire.Edit(item, func(update *wire.Object) {
+		update.Delete("type", "id", "internal_chat_message_metadata_passthrough")
+	})
+	if string(settings) == "{}" {
+		return nil
+	}
+	return item
+}
+
+func (c Combo) strips(ladder []string) bool {
+	return len(ladder) == 0 && (ladder != nil || c.Adaptive)
+}
+
+func effortOf(r Request) []byte { return wire.Peek(r.Get("reasoning"), "effort") }
+
+// setEffort leaves alone a reasoning member that is no object, such as null.
+func setEffort(r Request, effort string) {
+	raw := r.Get("reasoning")
+	if raw == nil {
+		raw = []byte("{}")
+	}
+	if reasoning, err := wire.ParseObject(raw); err == nil {
+		reasoning.SetText("effort", effort)
+		r.Set("reasoning", reasoning.Bytes())
+	}
+}
+
+func stripEffort(r Request) {
+	reasoning, err := wire.ParseObject(r.Get("reasoning"))
+	if err != nil {
+		return
+	}
+	reasoning.Delete("effort")
+	if reasoning.Len() == 0 {
+		r.Delete("reasoning")
+	} else if reasoning.Edited() {
+		r.Set("reasoning", reasoning.Bytes())
+	}
+}
