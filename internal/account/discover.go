@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -188,7 +187,7 @@ func (d *discovery) reportUndeclared() {
 	for _, a := range d.cfg.Accounts {
 		if !d.declared[a.ID] {
 			d.report(a.ID, fmt.Errorf("it has settings but no credentials; run `ocx account login %s`, or take it out of %s",
-				a.ID, filepath.Base(d.home.ConfigFile)))
+				a.ID, d.home.ConfigFile))
 		}
 	}
 }
@@ -201,25 +200,33 @@ func (d *discovery) position(id string) int {
 	return len(d.cfg.Accounts)
 }
 
-func (d *discovery) add(id string, from source, entry authfile.Entry) error {
-	settings := config.Account{ID: id}
+func (d *discovery) settings(id string) config.Account {
 	if i := d.position(id); i < len(d.cfg.Accounts) {
-		settings = d.cfg.Accounts[i]
+		return d.cfg.Accounts[i]
 	}
+	return config.Account{ID: id}
+}
+
+func (d *discovery) checkProvider(name string) error {
+	if _, ok := d.cfg.Providers[name]; !ok && name != config.OpenAI {
+		return fmt.Errorf("there is no provider %q; add it under providers in %s", name, d.home.ConfigFile)
+	}
+	return nil
+}
+
+func (d *discovery) add(id string, from source, entry authfile.Entry) error {
+	settings := d.settings(id)
 	provider := cmp.Or(entry.Provider, settings.Provider, config.OpenAI)
 	settings.Provider, settings.Priority = provider, cmp.Or(settings.Priority, entry.Priority)
-
+	if err := d.checkProvider(provider); err != nil {
+		return err
+	}
 	kind := APIKey
 	if entry.IsLogin() {
 		kind = ChatGPT
 	}
-	if provider != config.OpenAI {
-		if kind == ChatGPT {
-			return fmt.Errorf("a ChatGPT login is never sent to provider %q; take provider out of its settings", provider)
-		}
-		if _, ok := d.cfg.Providers[provider]; !ok {
-			return fmt.Errorf("its provider %q is not under providers in the settings", provider)
-		}
+	if kind == ChatGPT && provider != config.OpenAI {
+		return fmt.Errorf("a ChatGPT login is never sent to provider %q; take provider out of its settings", provider)
 	}
 	d.keyed[provider] = true
 	d.candidates = append(d.candidates, &candidate{source: from, secret: entry.Secret, Account: Account{
@@ -231,7 +238,9 @@ func (d *discovery) add(id string, from source, entry authfile.Entry) error {
 
 // choose keeps one candidate for each ID and identity, and puts them in pool order.
 func (d *discovery) choose() {
-	slices.SortStableFunc(d.candidates, func(a, b *candidate) int { return d.position(a.ID) - d.position(b.ID) })
+	slices.SortStableFunc(d.candidates, func(a, b *candidate) int {
+		return cmp.Or(d.position(a.ID)-d.position(b.ID), strings.Compare(a.ID, b.ID))
+	})
 	var kept []*candidate
 	for _, c := range slices.SortedStableFunc(slices.Values(d.candidates), byClaim) {
 		i := slices.IndexFunc(kept, func(k *candidate) bool { return k.Identity == c.Identity || k.ID == c.ID })
@@ -244,7 +253,7 @@ func (d *discovery) choose() {
 			d.report(c.ID, fmt.Errorf("skipped, because it is the same account as %s; remove one of them", kept[i].ID))
 		}
 	}
-	d.pool = slices.DeleteFunc(d.candidates, func(c *candidate) bool { return !slices.Contains(kept, c) })
+	d.pool = slices.DeleteFunc(slices.Clone(d.candidates), func(c *candidate) bool { return !slices.Contains(kept, c) })
 }
 
 // byClaim sorts owned accounts before linked ones, and spare ones last.

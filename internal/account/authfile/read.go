@@ -126,7 +126,7 @@ func recognize(doc object) ([]Entry, error) {
 	switch {
 	case doc.text("link") != "":
 		link := Link{doc.text("link"), doc.text("record")}
-		return []Entry{{Format: Codex, Link: link, Provider: doc.text("provider"), Priority: doc.number("priority")}}, nil
+		return []Entry{{Format: Codex, Link: link, Provider: doc.text("provider"), Priority: priority(doc, "priority")}}, nil
 	case doc.get("codexAuthJson") != nil, doc.get("authJson") != nil:
 		return []Entry{codexLBEntry(doc)}, nil
 	case doc.child("tokens") != nil, doc.text("OPENAI_API_KEY") != "", doc.text("auth_mode") != "":
@@ -148,7 +148,7 @@ func loginIn(tokens, doc object) Secret {
 }
 
 func codexEntry(doc object) Entry {
-	e := Entry{Format: Codex, Secret: loginIn(doc.child("tokens"), doc), Priority: doc.number("priority")}
+	e := Entry{Format: Codex, Secret: loginIn(doc.child("tokens"), doc), Priority: priority(doc, "priority")}
 	if !e.IsLogin() || fold(doc.text("auth_mode")) == "apikey" {
 		e.Secret, e.Provider = Secret{APIKey: doc.text("OPENAI_API_KEY")}, doc.text("provider")
 	}
@@ -174,7 +174,7 @@ func cliProxyEntry(doc object) Entry {
 		return Entry{Format: CLIProxyAPI, Err: errors.New(`its type is not "codex", so it is for another provider`)}
 	}
 	s := loginIn(doc, doc)
-	return Entry{Format: CLIProxyAPI, Secret: s, Priority: doc.number("priority"), Paused: fold(doc.text("disabled")) == "true", Err: s.Check()}
+	return Entry{Format: CLIProxyAPI, Secret: s, Priority: priority(doc, "priority"), Paused: fold(doc.text("disabled")) == "true", Err: s.Check()}
 }
 
 func openCodexEntries(doc object) (entries []Entry) {
@@ -209,6 +209,9 @@ func annotate(entries []Entry, settings object) {
 		e := &entries[i]
 		e.Label = labels[e.Record]
 		e.Paused = slices.Contains(settings.list("pausedCodexAccountIds"), any(e.Record))
-		e.Priority = settings.child("codexAccountPriorities").number(e.Record)
+		e.Priority = priority(settings.child("codexAccountPriorities"), e.Record)
 	}
 }
+
+// priority brings another tool's figure into the range of ours.
+func priority(o object, name string) int { return max(-100, min(o.number(name), 100)) }
