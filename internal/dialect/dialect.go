@@ -1,0 +1,44 @@
+// Package dialect rewrites a Responses request into what each kind of upstream
+// accepts. A function that has nothing to change leaves the request unedited.
+package dialect
+
+import (
+	"slices"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// HasImage reports whether a message or a tool's result holds an image.
+func HasImage(body *wire.Object) bool {
+	isImage := is("input_image")
+	return slices.ContainsFunc(body.List("input"), func(item []byte) bool {
+		return is("computer_call_output")(item) ||
+			slices.ContainsFunc(wire.Elements(wire.Peek(item, "content")), isImage) ||
+			slices.ContainsFunc(wire.Elements(wire.Peek(item, "output")), isImage)
+	})
+}
+
+// is returns a test for items, parts or tools of one type.
+func is(kind string) func(raw []byte) bool {
+	return func(raw []byte) bool { return string(wire.TypeOf(raw)) == kind }
+}
+
+// editMember changes a member that is an object, and removes it if that empties it.
+func editMember(parent *wire.Object, key string, change func(*wire.Object)) {
+	member, err := wire.ParseObject(parent.Get(key))
+	if err != nil {
+		return
+	}
+	switch change(member); {
+	case !member.Edited():
+	case member.Len() == 0:
+		parent.Delete(key)
+	default:
+		parent.Set(key, member.Bytes())
+	}
+}
+
+// editEach changes every object in an array member.
+func editEach(parent *wire.Object, key string, change func(*wire.Object)) {
+	parent.EditList(key, func(element []byte) []byte { return wire.Edit(element, change) })
+}

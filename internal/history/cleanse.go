@@ -1,0 +1,64 @@
+package history
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// maxID is the longest id or call_id that OpenAI takes.
+const maxID = 64
+
+// Cleanse makes the items of other providers acceptable to OpenAI. Their
+// reasoning and their ids go, and a call_id that is too long is shortened, the
+// same way wherever and whenever it appears.
+func Cleanse(body *wire.Object) {
+	removeReasoning(body, isForeignReasoning)
+	body.EditList("input", func(item []byte) []byte { return wire.Edit(item, cleanseItem) })
+}
+
+func isForeignReasoning(item []byte) bool {
+	return !IsCiphertext(wire.Peek(item, "encrypted_content")) ||
+		len(wire.Elements(wire.Peek(item, "content"))) > 0 ||
+		isForeignID("reasoning", wire.Peek(item, "id"))
+}
+
+func cleanseItem(item *wire.Object) {
+	kind := item.Text("type")
+	if isForeignID(kind, item.Get("id")) {
+		item.Delete("id", "encrypted_function_args")
+	}
+	if id := item.Text("call_id"); len(id) > maxID {
+		item.SetText("call_id", fmt.Sprintf("call_%016x", xxhash.Sum64String(id)))
+	}
+	if kind == "agent_message" {
+		item.EditList("content", Reveal)
+	}
+}
+
+func isForeignID(kind string, raw []byte) bool {
+	id, prefix := wire.Text(raw), idPrefix(kind)
+	return raw != nil && prefix != "" && (len(id) > maxID || !strings.HasPrefix(id, prefix))
+}
+
+// idPrefix is how OpenAI's ids begin, for the kinds of item that other providers make too.
+func idPrefix(kind string) string {
+	switch kind {
+	case "message":
+		return "msg_"
+	case "reasoning":
+		return "rs_"
+	case "function_call":
+		return "fc_"
+	case "custom_tool_call":
+		return "ctc_"
+	case "tool_search_call":
+		return "tsc_"
+	case "web_search_call":
+		return "ws_"
+	}
+	return ""
+}

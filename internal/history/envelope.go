@@ -1,0 +1,63 @@
+package history
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strconv"
+	"strings"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+const (
+	envelopePrefix = "ocx.summary.v"
+	summaryHeading = "The earlier part of this conversation was replaced by the summary below. " +
+		"Carry on from it, and do not redo what it reports as done.\n\n"
+)
+
+var (
+	errDamaged = errors.New("the summary that ocx saved when this thread was compacted is damaged; " +
+		"restore the thread's file from a backup, or start a new thread")
+	errLaterVersion = errors.New("this thread was compacted by a later release of ocx; upgrade ocx to continue it")
+)
+
+// OpenEnvelopes turns each portable compaction into a message that holds its
+// summary. An error is the client's, and says what to do.
+func OpenEnvelopes(body *wire.Object) (err error) {
+	body.EditList("input", func(item []byte) []byte {
+		content := compacted(item)
+		if !isEnvelope(content) {
+			return item
+		}
+		summary, problem := unseal(wire.Text(content))
+		if err = cmp.Or(err, problem); problem != nil {
+			return item
+		}
+		return userMessage(summaryHeading + summary)
+	})
+	return err
+}
+
+func isEnvelope(raw []byte) bool { return bytes.HasPrefix(raw, []byte(`"`+envelopePrefix)) }
+
+func seal(summary string) string {
+	data := []byte(summary)
+	return fmt.Sprintf("%s1.%08x.%s", envelopePrefix, crc32.ChecksumIEEE(data), base64.RawURLEncoding.EncodeToString(data))
+}
+
+func unseal(envelope string) (summary string, err error) {
+	version, rest, _ := strings.Cut(strings.TrimPrefix(envelope, envelopePrefix), ".")
+	if n, err := strconv.Atoi(version); err == nil && n > 1 {
+		return "", errLaterVersion
+	}
+	_, payload, _ := strings.Cut(rest, ".")
+	data, err := base64.RawURLEncoding.DecodeString(payload)
+	if err != nil || len(data) == 0 || seal(string(data)) != envelope {
+		return "", errDamaged
+	}
+	return string(data), nil
+}

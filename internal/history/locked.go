@@ -1,0 +1,76 @@
+package history
+
+import "github.com/ocxproxy/ocx-proxy/internal/wire"
+
+const (
+	lostCompaction = "[The earlier part of this conversation is missing: it was encrypted for an account that is not available. " +
+		"Tell the user so, and ask for whatever you need from it.]"
+	lostMessage = "[A message is missing here: it was encrypted for an account that is not available. Ask its sender to repeat it.]"
+	lostFile    = "[A file is missing here: it was uploaded to an account that is not available. Ask the user to attach it again.]"
+)
+
+// Locked returns a digest of each piece of history that has no other copy and
+// that only its issuer may be able to read: an encrypted compaction, an encrypted
+// message between agents, or an uploaded file.
+func Locked(body *wire.Object) []uint64 { return digests(body, DropLocked) }
+
+// DropLocked puts a note in the place of the locked history whose digest drop picks.
+func DropLocked(body *wire.Object, drop func(digest uint64) bool) {
+	dropPart := func(part []byte) []byte {
+		if lock, note := lockOf(part); lock != nil && drop(digestOf(lock)) {
+			return textPart(note)
+		}
+		return part
+	}
+	body.EditList("input", func(item []byte) []byte {
+		if content := compacted(item); content != nil {
+			if !isEnvelope(content) && drop(digestOf(content)) {
+				return userMessage(lostCompaction)
+			}
+			return item
+		}
+		return wire.Edit(item, func(o *wire.Object) {
+			o.EditList("content", dropPart)
+			o.EditList("output", dropPart)
+		})
+	})
+}
+
+// compacted returns the JSON string that a compaction item holds, or nil for any other item.
+func compacted(item []byte) []byte {
+	switch string(wire.TypeOf(item)) {
+	case "compaction", "compaction_summary", "context_compaction":
+		if content := wire.Peek(item, "encrypted_content"); len(content) > 0 && content[0] == '"' {
+			return content
+		}
+	}
+	return nil
+}
+
+// lockOf returns what ties a content part to an account, and the note for its loss.
+func lockOf(part []byte) (lock []byte, note string) {
+	switch string(wire.TypeOf(part)) {
+	case "encrypted_content":
+		if content := wire.Peek(part, "encrypted_content"); IsCiphertext(content) {
+			return content, lostMessage
+		}
+	case "input_file", "input_image":
+		if id := wire.Peek(part, "file_id"); wire.Text(id) != "" {
+			return id, lostFile
+		}
+	}
+	return nil, ""
+}
+
+// Reveal turns a content part that only claims to be encrypted into a text part.
+// Any other part comes back as it is.
+func Reveal(part []byte) []byte {
+	if string(wire.TypeOf(part)) != "encrypted_content" {
+		return part
+	}
+	content := wire.Peek(part, "encrypted_content")
+	if IsCiphertext(content) {
+		return part
+	}
+	return textPart(wire.Text(content))
+}
