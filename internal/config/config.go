@@ -1,4 +1,15 @@
 // Package config reads and checks the settings, and knows the files of a home.
+//
+// Struct tags hold the rules for single values. On a list or a map they apply
+// to each element:
+//
+//	enum      the words allowed
+//	is        the shape of a text (see shape); keys is the same for a map's keys
+//	min, max  the range of a number; without min, nothing below 0 is allowed
+//	required  the key must be given
+//	secret    what Show withholds: "all", or the credentials in a "url"
+//
+// Rules that relate several values are in check.go.
 package config
 
 import "time"
@@ -9,8 +20,8 @@ const OpenAI = "openai"
 // Config is a whole, checked set of settings, with every default filled in and
 // every path made absolute. Nothing changes it after Load.
 type Config struct {
-	Listen       string              `yaml:"listen"`
-	AllowedHosts []string            `yaml:"allowed_hosts"`
+	Listen       string              `yaml:"listen" is:"address"`
+	AllowedHosts []string            `yaml:"allowed_hosts" is:"host"`
 	RequireKey   bool                `yaml:"require_key"`
 	TLS          TLS                 `yaml:"tls"`
 	Log          Log                 `yaml:"log"`
@@ -18,8 +29,8 @@ type Config struct {
 	Network      Network             `yaml:"network"`
 	Pool         Pool                `yaml:"pool"`
 	Accounts     []Account           `yaml:"accounts"`
-	Providers    map[string]Provider `yaml:"providers"` // always has OpenAI
-	Combos       map[string]Combo    `yaml:"combos"`
+	Providers    map[string]Provider `yaml:"providers" keys:"prefix"` // always has OpenAI
+	Combos       map[string]Combo    `yaml:"combos" keys:"name"`
 	Catalog      Catalog             `yaml:"catalog"`
 	ClientKeys   []ClientKey         `yaml:"client_keys"`
 	Timeouts     Timeouts            `yaml:"timeouts"`
@@ -31,52 +42,52 @@ type Config struct {
 
 // TLS names the certificate that the proxy serves with, if any.
 type TLS struct {
-	CertFile string `yaml:"cert_file"`
-	KeyFile  string `yaml:"key_file"`
+	CertFile string `yaml:"cert_file" is:"path"`
+	KeyFile  string `yaml:"key_file" is:"path"`
 }
 
 // Log sets how much is logged, and in which form.
 type Log struct {
-	Level  string `yaml:"level"`  // debug, info, warn, error
-	Format string `yaml:"format"` // auto, console, json
+	Level  string `yaml:"level" enum:"debug info warn error"`
+	Format string `yaml:"format" enum:"auto console json"`
 }
 
 // ChatGPT locates the backend of ChatGPT logins. No URL ends in a slash.
 type ChatGPT struct {
-	BaseURL string `yaml:"base_url"`
-	AuthURL string `yaml:"auth_url"`
+	BaseURL string `yaml:"base_url" is:"base_url" secret:"url"`
+	AuthURL string `yaml:"auth_url" is:"base_url" secret:"url"`
 }
 
 // Network shapes the one transport of all outbound calls.
 type Network struct {
-	Proxy  string `yaml:"proxy"`
-	CAFile string `yaml:"ca_file"`
+	Proxy  string `yaml:"proxy" is:"proxy_url" secret:"url"`
+	CAFile string `yaml:"ca_file" is:"path"`
 }
 
 // Pool is the routing policy.
 type Pool struct {
-	Strategy        string              `yaml:"strategy"`
+	Strategy        string              `yaml:"strategy" enum:"quota fill-first round-robin reset-first pace"`
 	SwitchThreshold Percent             `yaml:"switch_threshold"`
-	StickyLimit     int                 `yaml:"sticky_limit"`
+	StickyLimit     int                 `yaml:"sticky_limit" min:"1"`
 	CacheAffinity   bool                `yaml:"cache_affinity"`
-	ExcludedPlans   []string            `yaml:"excluded_plans"` // in lower case
+	ExcludedPlans   []string            `yaml:"excluded_plans" is:"label"` // in lower case
 	UseCodexLogin   bool                `yaml:"use_codex_login"`
-	Scopes          map[string][]string `yaml:"scopes"`
-	Recheck         time.Duration       `yaml:"recheck"`
+	Scopes          map[string][]string `yaml:"scopes" keys:"name" is:"word"`
+	Recheck         time.Duration       `yaml:"recheck" min:"1"`
 	MaxWait         time.Duration       `yaml:"max_wait"`
-	Compaction      string              `yaml:"compaction"`        // native, portable
-	OnLockedHistory string              `yaml:"on_locked_history"` // fail, drop
+	Compaction      string              `yaml:"compaction" enum:"native portable"`
+	OnLockedHistory string              `yaml:"on_locked_history" enum:"fail drop"`
 	ReportPoolUsage bool                `yaml:"report_pool_usage"` // Codex is told the pool's usage, not one account's
 }
 
 // Account declares an account, or adds settings to a file under accounts/.
 type Account struct {
-	ID              string  `yaml:"id"`
+	ID              string  `yaml:"id" is:"prefix" required:"true"`
 	Provider        string  `yaml:"provider"`
-	AuthFile        string  `yaml:"auth_file"`
-	APIKey          string  `yaml:"api_key"`
-	APIKeyEnv       string  `yaml:"api_key_env"`
-	Priority        int     `yaml:"priority"`
+	AuthFile        string  `yaml:"auth_file" is:"path"`
+	APIKey          string  `yaml:"api_key" is:"key" secret:"all"`
+	APIKeyEnv       string  `yaml:"api_key_env" is:"variable"`
+	Priority        int     `yaml:"priority" min:"-100" max:"100"`
 	MaxUsagePercent Percent `yaml:"max_usage_percent"` // 0: no cap
 	MaxConcurrent   int     `yaml:"max_concurrent"`    // 0: no limit
 	DailyBudgetUSD  float64 `yaml:"daily_budget_usd"`  // 0: no budget
@@ -85,114 +96,114 @@ type Account struct {
 
 // Provider is a base URL and a wire format.
 type Provider struct {
-	BaseURL         string            `yaml:"base_url"`
-	API             string            `yaml:"api"` // responses, chat
-	APIKey          string            `yaml:"api_key"`
-	APIKeyEnv       string            `yaml:"api_key_env"`
-	Headers         map[string]string `yaml:"headers"`
-	Query           map[string]string `yaml:"query"`
+	BaseURL         string            `yaml:"base_url" is:"base_url" secret:"url"`
+	API             string            `yaml:"api" enum:"responses chat"`
+	APIKey          string            `yaml:"api_key" is:"key" secret:"all"`
+	APIKeyEnv       string            `yaml:"api_key_env" is:"variable"`
+	Headers         map[string]string `yaml:"headers" keys:"header" is:"literal" secret:"all"`
+	Query           map[string]string `yaml:"query" keys:"word" is:"literal" secret:"all"`
 	Timeouts        ProviderTimeouts  `yaml:"timeouts"`
-	AutoReviewModel string            `yaml:"auto_review_model"`
+	AutoReviewModel string            `yaml:"auto_review_model" is:"word"`
 	Models          []Model           `yaml:"models"`
 }
 
 // ProviderTimeouts replaces Timeouts for one provider.
 type ProviderTimeouts struct {
-	Headers time.Duration `yaml:"headers"` // always filled in
+	Headers time.Duration `yaml:"headers" min:"1"` // always filled in
 }
 
 // Model declares what discovery cannot tell of a provider's model.
 type Model struct {
-	ID                     string   `yaml:"id"`
+	ID                     string   `yaml:"id" is:"word" required:"true"`
 	DisplayName            string   `yaml:"display_name"`
 	ContextWindow          int      `yaml:"context_window"`
 	EffectiveContextWindow int      `yaml:"effective_context_window"`
 	AutoCompactLimit       int      `yaml:"auto_compact_limit"`
-	ReasoningEfforts       []string `yaml:"reasoning_efforts"` // nil: unknown; empty: no effort control
-	InputModalities        []string `yaml:"input_modalities"`
-	ContextTier            string   `yaml:"context_tier"`
-	VideoProcessing        string   `yaml:"video_processing"`
-	AutoReviewModel        string   `yaml:"auto_review_model"`
+	ReasoningEfforts       []string `yaml:"reasoning_efforts" is:"effort"` // nil: unknown; empty: no effort control
+	InputModalities        []string `yaml:"input_modalities" enum:"text image audio video"`
+	ContextTier            string   `yaml:"context_tier" enum:"default long_context"`
+	VideoProcessing        string   `yaml:"video_processing" enum:"static agentic"`
+	AutoReviewModel        string   `yaml:"auto_review_model" is:"word"`
 	Price                  *Price   `yaml:"price"`
 }
 
 // Price is in dollars for a million tokens.
 type Price struct {
-	Input       float64  `yaml:"input"`
+	Input       float64  `yaml:"input" required:"true"`
 	CachedInput *float64 `yaml:"cached_input"` // nil: as Input
-	Output      float64  `yaml:"output"`
+	Output      float64  `yaml:"output" required:"true"`
 }
 
 // Combo is a virtual model that one of several real ones serves.
 type Combo struct {
-	Targets           []Target `yaml:"targets"`
-	Strategy          string   `yaml:"strategy"`
-	StickyLimit       int      `yaml:"sticky_limit"`
-	DefaultEffort     string   `yaml:"default_effort"`
-	DefaultEffortMode string   `yaml:"default_effort_mode"` // fallback, force
-	EffortMode        string   `yaml:"effort_mode"`         // strict, adaptive
-	Alias             string   `yaml:"alias"`
+	Targets           []Target `yaml:"targets" required:"true"`
+	Strategy          string   `yaml:"strategy" enum:"failover round-robin random least-used reset-window"`
+	StickyLimit       int      `yaml:"sticky_limit" min:"1"`
+	DefaultEffort     string   `yaml:"default_effort" enum:"low medium high xhigh max ultra"`
+	DefaultEffortMode string   `yaml:"default_effort_mode" enum:"fallback force"`
+	EffortMode        string   `yaml:"effort_mode" enum:"strict adaptive"`
+	Alias             string   `yaml:"alias" is:"word"`
 	NativeAlias       bool     `yaml:"native_alias"`
 	DisplayName       string   `yaml:"display_name"`
 }
 
 // Target is one real model of a combo.
 type Target struct {
-	Provider string `yaml:"provider"`
-	Model    string `yaml:"model"`
-	Weight   int    `yaml:"weight"`
+	Provider string `yaml:"provider" required:"true"`
+	Model    string `yaml:"model" is:"word" required:"true"`
+	Weight   int    `yaml:"weight" min:"1" max:"10000"`
 }
 
 // Catalog steers the model list and `ocx sync`.
 type Catalog struct {
 	ManageCodexConfig    bool   `yaml:"manage_codex_config"`
-	MultiAgentMode       string `yaml:"multi_agent_mode"` // v1, v2, default; always filled in
+	MultiAgentMode       string `yaml:"multi_agent_mode" enum:"v1 v2 default"` // always filled in
 	AdvisoryAcknowledged int    `yaml:"advisory_acknowledged"`
 }
 
 // ClientKey lets a client in. SHA256 is filled in from KeyEnv's value too.
 type ClientKey struct {
-	Name              string   `yaml:"name"`
-	KeyEnv            string   `yaml:"key_env"`
-	SHA256            string   `yaml:"sha256"`   // lower-case hex
-	Models            []string `yaml:"models"`   // patterns with *; none: any
-	Accounts          []string `yaml:"accounts"` // none: any
+	Name              string   `yaml:"name" is:"name" required:"true"`
+	KeyEnv            string   `yaml:"key_env" is:"variable"`
+	SHA256            string   `yaml:"sha256" is:"sha256" secret:"all"` // lower-case hex
+	Models            []string `yaml:"models" is:"word"`                // patterns with *; none: any
+	Accounts          []string `yaml:"accounts" is:"name"`              // none: any
 	RequestsPerMinute int      `yaml:"requests_per_minute"`
 	DailyBudgetUSD    float64  `yaml:"daily_budget_usd"`
 }
 
 // Timeouts bounds each wait of a turn, and the wait for turns at shutdown.
 type Timeouts struct {
-	Headers   time.Duration `yaml:"headers"`
-	Hold      time.Duration `yaml:"hold"`
-	Keepalive time.Duration `yaml:"keepalive"`
-	Silence   time.Duration `yaml:"silence"`
+	Headers   time.Duration `yaml:"headers" min:"1"`
+	Hold      time.Duration `yaml:"hold" min:"1"`
+	Keepalive time.Duration `yaml:"keepalive" min:"1"`
+	Silence   time.Duration `yaml:"silence" min:"1"`
 	Drain     time.Duration `yaml:"drain"`
-	Client    time.Duration `yaml:"client"` // a client that stalls while it sends or reads; 1m
+	Client    time.Duration `yaml:"client" min:"1"` // a client that stalls while it sends or reads; 1m
 }
 
 // Limits bounds memory.
 type Limits struct {
-	MaxBody     Size `yaml:"max_body"`
-	MaxBuffered Size `yaml:"max_buffered"`
-	MaxThreads  int  `yaml:"max_threads"`
+	MaxBody     Size `yaml:"max_body" min:"1"`
+	MaxBuffered Size `yaml:"max_buffered" min:"1"`
+	MaxThreads  int  `yaml:"max_threads" min:"1"`
 }
 
 // Usage steers the ledger.
 type Usage struct {
-	Retention time.Duration `yaml:"retention"` // 30d
+	Retention time.Duration `yaml:"retention" min:"1"` // 30d
 }
 
 // Alerts names the webhook that hears of trouble, if any.
 type Alerts struct {
-	WebhookURL string  `yaml:"webhook_url"` // a secret
-	LowPercent Percent `yaml:"low_percent"` // the pool is low with this much left; 20
+	WebhookURL string  `yaml:"webhook_url" is:"web_url" secret:"all"` // a secret
+	LowPercent Percent `yaml:"low_percent"`                           // the pool is low with this much left; 20
 }
 
 // Cluster makes this proxy one of several replicas.
 type Cluster struct {
-	RedisURL  string `yaml:"redis_url"` // may hold a password
-	SecretEnv string `yaml:"secret_env"`
+	RedisURL  string `yaml:"redis_url" is:"redis_url" secret:"url"` // may hold a password
+	SecretEnv string `yaml:"secret_env" is:"variable"`
 }
 
 // Percent is a number from 0 to 100.

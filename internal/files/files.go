@@ -20,6 +20,11 @@ func ReadText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return DecodeText(data), nil
+}
+
+// DecodeText is ReadText for bytes in hand.
+func DecodeText(data []byte) []byte {
 	unmarked := encoding.Nop
 	switch {
 	case len(data) > 1 && data[0] != 0 && data[1] == 0:
@@ -29,17 +34,18 @@ func ReadText(path string) ([]byte, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; save it as UTF-8", path, err)
+		return data // these decoders replace what they cannot read, and do not fail
 	}
-	return text, nil
+	return text
 }
 
 // Replace writes data to path so that a crash leaves the old file or the new,
 // never a mix. It writes through a symbolic link and keeps the file's mode. A
 // new file, and any directory made for it, is private to the user.
 func Replace(path string, data []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+	path, err := followLinks(path)
+	if err != nil {
+		return err
 	}
 	mode := fs.FileMode(0o600)
 	if info, err := os.Stat(path); err == nil {
@@ -63,6 +69,25 @@ func Replace(path string, data []byte) error {
 	}
 	syncDir(dir)
 	return nil
+}
+
+// followLinks returns the file that path leads to, even if that is yet to be made.
+func followLinks(path string) (string, error) {
+	for range 40 {
+		target, notLink := os.Readlink(path)
+		if notLink != nil {
+			return path, nil //nolint:nilerr // the chain ends here
+		}
+		if !filepath.IsAbs(target) {
+			dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+			if err != nil {
+				return "", err
+			}
+			target = filepath.Join(dir, target)
+		}
+		path = target
+	}
+	return "", fmt.Errorf("%s is a loop of symbolic links", path)
 }
 
 // syncDir makes a rename last through a power cut, on systems that can.

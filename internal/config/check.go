@@ -1,0 +1,172 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// check applies the rules that relate several settings.
+func (c *Config) check(r *report) {
+	c.checkServing(r)
+	c.checkScopes(r)
+	c.checkAccounts(r)
+	for name, p := range c.Providers {
+		p.check(r, name)
+	}
+	c.checkCombos(r)
+	c.checkClientKeys(r)
+}
+
+// claims remembers which key first used a name that must be unique.
+type claims map[string]string
+
+func (first claims) claim(r *report, key, what, name string) {
+	if earlier, taken := first[name]; taken && name != "" {
+		r.fault(key, "duplicate %s: %s has the same; change or remove one", what, earlier)
+		return
+	}
+	first[name] = key
+}
+
+func (c *Config) checkServing(r *report) {
+	if !c.listensOnLoopback() && len(c.ClientKeys) == 0 && r.lines["client_keys"] != unreadable {
+		r.fault("listen", "other machines can reach this address, so it needs a client key; "+
+			"add one to client_keys with `ocx key create NAME`, or listen on 127.0.0.1")
+	}
+	if c.TLS.CertFile != "" && c.TLS.KeyFile == "" {
+		r.fault("tls.key_file", "is required with cert_file")
+	}
+	if c.TLS.KeyFile != "" && c.TLS.CertFile == "" {
+		r.fault("tls.cert_file", "is required with key_file")
+	}
+}
+
+func (c *Config) checkScopes(r *report) {
+	models := claims{}
+	for _, name := range slices.Sorted(maps.Keys(c.Pool.Scopes)) {
+		key := child("pool.scopes", name)
+		if strings.EqualFold(name, "shared") {
+			r.fault(key, "`shared` is the scope of every model that is not listed; remove it")
+		}
+		for i, model := range c.Pool.Scopes[name] {
+			models.claim(r, item(key, i), "model", model)
+		}
+	}
+}
+
+func (c *Config) checkAccounts(r *report) {
+	ids := claims{}
+	for i, a := range c.Accounts {
+		key := item("accounts", i)
+		ids.claim(r, key+".id", "id", strings.ToLower(a.ID))
+		c.checkProviderExists(r, key+".provider", a.Provider)
+		switch {
+		case a.APIKey != "" && a.APIKeyEnv != "":
+			r.fault(key+".api_key", "give api_key or api_key_env, not both")
+		case a.AuthFile != "" && a.APIKey+a.APIKeyEnv != "":
+			r.fault(key+".auth_file", "give auth_file or an API key, not both")
+		case a.AuthFile != "" && a.Provider != OpenAI:
+			r.fault(key+".auth_file", "a Codex login belongs to provider openai; remove `provider`, or give an API key")
+		}
+	}
+}
+
+func (c *Config) checkProviderExists(r *report, key, name string) {
+	if _, ok := c.Providers[name]; !ok && r.lines["providers"] != unreadable {
+		r.fault(key, "%v", unknown("provider", name, slices.Sorted(maps.Keys(c.Providers))))
+	}
+}
+
+func (p Provider) check(r *report, name string) {
+	key := child("providers", name)
+	if p.BaseURL == "" {
+		r.fault(key+".base_url", "is required, such as http://127.0.0.1:11434/v1")
+	}
+	if p.APIKey != "" && p.APIKeyEnv != "" {
+		r.fault(key+".api_key", "give api_key or api_key_env, not both")
+	}
+	if name == OpenAI && p.API != "responses" {
+		r.fault(key+".api", "openai always uses responses; give a chat provider another name")
+	}
+	ids := claims{}
+	for i, m := range p.Models {
+		key := item(key+".models", i)
+		ids.claim(r, key+".id", "id", m.ID)
+		m.check(r, key)
+	}
+}
+
+func (m Model) check(r *report, key string) {
+	if m.InputModalities != nil && len(m.InputModalities) == 0 {
+		r.fault(key+".input_modalities", "must not be empty; write [text], or leave it out")
+	}
+	if m.ContextWindow > 0 && m.EffectiveContextWindow > m.ContextWindow {
+		r.fault(key+".effective_context_window", "must not be more than context_window")
+	}
+}
+
+var nativeName = regexp.MustCompile(`^(gpt-|codex-|o\d+(-|$))`)
+
+func (c *Config) checkCombos(r *report) {
+	aliases := claims{}
+	for _, name := range slices.Sorted(maps.Keys(c.Combos)) {
+		combo, key := c.Combos[name], child("combos", name)
+		c.checkTargets(r, key+".targets", combo.Targets)
+		aliases.claim(r, key+".alias", "alias", combo.Alias)
+		switch {
+		case strings.HasPrefix(combo.Alias, "combo/"):
+			r.fault(key+".alias", "must not start with combo/, which is for the combos' own names")
+		case strings.Count(combo.Alias, "/") > 1:
+			r.fault(key+".alias", "must have at most one slash, as Codex understands no more")
+		case nativeName.MatchString(combo.Alias) && !combo.NativeAlias:
+			r.fault(key+".alias", "is named like an OpenAI model; set native_alias: true to take that name, or choose another")
+		case combo.Alias == "" && combo.NativeAlias:
+			r.fault(key+".alias", "is required with native_alias")
+		}
+		if combo.DefaultEffortMode == "force" && combo.DefaultEffort == "" {
+			r.fault(key+".default_effort", "is required with default_effort_mode: force")
+		}
+	}
+}
+
+func (c *Config) checkTargets(r *report, key string, targets []Target) {
+	if len(targets) == 0 {
+		r.fault(key, "needs at least one {provider: NAME, model: MODEL}")
+	}
+	pairs := claims{}
+	for i, t := range targets {
+		c.checkProviderExists(r, item(key, i)+".provider", t.Provider)
+		if t.Model != "" {
+			pairs.claim(r, item(key, i), "target", t.Provider+"/"+t.Model)
+		}
+	}
+}
+
+// checkClientKeys also hashes the keys that come from the environment.
+func (c *Config) checkClientKeys(r *report) {
+	names, hashes := claims{}, claims{}
+	for i := range c.ClientKeys {
+		k, key := &c.ClientKeys[i], item("client_keys", i)
+		names.claim(r, key+".name", "name", strings.ToLower(k.Name))
+		switch secret := strings.TrimSpace(os.Getenv(k.KeyEnv)); {
+		case (k.KeyEnv == "") == (k.SHA256 == ""):
+			r.fault(key+".key_env", "give either key_env or sha256")
+		case k.KeyEnv != "" && secret == "":
+			r.fault(key+".key_env", "the variable `%s` is not set; set it, or give the key's sha256 instead", harmless(k.KeyEnv))
+		case k.KeyEnv != "":
+			k.SHA256 = HashKey(secret)
+		}
+		hashes.claim(r, key, "key", k.SHA256)
+	}
+}
+
+// HashKey returns a client key in the form of ClientKey.SHA256.
+func HashKey(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:])
+}

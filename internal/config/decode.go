@@ -1,0 +1,171 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/ocxproxy/ocx-proxy/internal/spell"
+)
+
+// decode stores n in v under the rules of a struct tag. It goes on past a
+// fault, so that one run names them all. An empty value leaves the default.
+func (r *report) decode(n *node, v reflect.Value, key string, tag reflect.StructTag) {
+	if n.blank() {
+		return
+	}
+	r.lines[key] = n.line
+	var err error
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		r.decode(n, v.Elem(), key, tag)
+	case reflect.Struct:
+		err = r.decodeStruct(n, v, key)
+	case reflect.Map:
+		err = r.decodeMap(n, v, key, tag)
+	case reflect.Slice:
+		err = r.decodeList(n, v, key, tag)
+	default:
+		err = r.decodeScalar(n, v, tag)
+	}
+	if err != nil {
+		r.refuse(n.line, key, err)
+	}
+}
+
+func (n *node) blank() bool { return n.kind == null || n.kind == scalar && n.text == "" }
+
+var errNotMapping = errors.New("needs `key: value` entries, with a space after each colon")
+
+func (r *report) decodeStruct(n *node, v reflect.Value, key string) error {
+	if n.kind != mapping {
+		return errNotMapping
+	}
+	fields := reflect.VisibleFields(v.Type())
+	for _, entry := range r.distinct(n.children, key, bare) {
+		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return bare(keyOf(f)) == bare(entry.key) })
+		if i >= 0 {
+			r.decode(&entry, v.Field(i), child(key, keyOf(fields[i])), fields[i].Tag)
+		} else {
+			r.add(entry.line, key, "%v", unknownKey(entry.key, v.Type()))
+		}
+	}
+	for _, f := range fields {
+		if at := child(key, keyOf(f)); f.Tag.Get("required") != "" && r.lines[at] == 0 {
+			r.refuse(n.line, at, errors.New("is required"))
+		}
+	}
+	return nil
+}
+
+func (r *report) decodeMap(n *node, v reflect.Value, key string, tag reflect.StructTag) error {
+	if n.kind != mapping {
+		return errNotMapping
+	}
+	v.Set(reflect.MakeMap(v.Type()))
+	for _, entry := range r.distinct(n.children, key, strings.ToLower) {
+		at := child(key, entry.key)
+		r.lines[at] = entry.line
+		if _, err := shape(tag.Get("keys"), entry.key); err != nil {
+			r.add(entry.line, at, "%v", err)
+		}
+		element := reflect.New(v.Type().Elem()).Elem()
+		if entry.blank() && element.Kind() == reflect.Struct {
+			entry.kind = mapping // so that its required keys are missed
+		}
+		r.decode(&entry, element, at, tag)
+		v.SetMapIndex(reflect.ValueOf(entry.key), element)
+	}
+	return nil
+}
+
+func (r *report) decodeList(n *node, v reflect.Value, key string, tag reflect.StructTag) error {
+	items := n.children
+	switch {
+	case n.kind == scalar && v.Type().Elem().Kind() == reflect.String:
+		items = []node{*n}
+	case n.kind != list:
+		return errors.New("needs a list: start each entry with `- `, or write [a, b]")
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i := range items {
+		if items[i].blank() {
+			r.refuse(max(items[i].line, n.line), item(key, i), errors.New("is empty; fill it in or remove it"))
+		}
+		r.decode(&items[i], v.Index(i), item(key, i), tag)
+	}
+	return nil
+}
+
+func (r *report) decodeScalar(n *node, v reflect.Value, tag reflect.StructTag) error {
+	if n.kind != scalar {
+		return errors.New("needs a single value; put text that has brackets or `: ` in quotes")
+	}
+	switch v.Kind() {
+	case reflect.String:
+		text, err := parseText(n.text, tag)
+		if err == nil && tag.Get("is") == "path" {
+			text, err = ExpandPath(text, filepath.Dir(r.file))
+		}
+		v.SetString(text)
+		return err
+	case reflect.Bool:
+		on, err := parseBool(n.text)
+		v.SetBool(on)
+		return err
+	default:
+		return setNumber(v, n.text, tag)
+	}
+}
+
+// distinct reports and drops the entries whose key was given before.
+func (r *report) distinct(entries []node, key string, fold func(string) string) []node {
+	first := map[string]int{}
+	return slices.DeleteFunc(slices.Clone(entries), func(entry node) bool {
+		line, again := first[fold(entry.key)]
+		if again {
+			r.add(entry.line, child(key, entry.key), "duplicate key, first given on line %d; keep one", line)
+		} else {
+			first[fold(entry.key)] = entry.line
+		}
+		return again
+	})
+}
+
+// unknownKey also knows the usual result of wrong indentation: a right key in the wrong section.
+func unknownKey(name string, in reflect.Type) error {
+	var valid []string
+	for f := range in.Fields() {
+		valid = append(valid, keyOf(f))
+	}
+	if spell.Nearest(name, valid) == "" {
+		homes := map[string]bool{}
+		for section := range reflect.TypeFor[Config]().Fields() {
+			if bare(keyOf(section)) == bare(name) {
+				homes["at the top level"] = true
+			}
+			if section.Type.Kind() != reflect.Struct {
+				continue
+			}
+			for f := range section.Type.Fields() {
+				if bare(keyOf(f)) == bare(name) {
+					homes["under `"+keyOf(section)+"`"] = true
+				}
+			}
+		}
+		if len(homes) > 0 {
+			return fmt.Errorf("unknown key `%s`; it belongs %s", harmless(name), strings.Join(slices.Sorted(maps.Keys(homes)), " or "))
+		}
+	}
+	return unknown("key", name, valid)
+}
+
+func keyOf(f reflect.StructField) string { return f.Tag.Get("yaml") }
+
+// bare makes base_url, Base-URL and baseUrl one word.
+func bare(name string) string { return strings.ReplaceAll(spell.Fold(name), "_", "") }

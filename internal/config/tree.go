@@ -1,0 +1,180 @@
+package config
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+
+	"github.com/ocxproxy/ocx-proxy/internal/files"
+	"github.com/ocxproxy/ocx-proxy/internal/spell"
+)
+
+type kind int
+
+const (
+	null kind = iota
+	scalar
+	list
+	mapping
+)
+
+// node is a YAML value with its aliases and merges resolved. A scalar stays
+// text, so that the setting decides what "no" or "1.10" means.
+type node struct {
+	kind     kind
+	line     int
+	key      string // in a mapping
+	text     string
+	children []node
+}
+
+// parseTree returns the one document in text, or nil if there is none to read.
+func parseTree(text []byte, r *report) *node {
+	source := normalize(string(files.DecodeText(text)))
+	for i, line := range strings.Split(source, "\n") {
+		if problem := lineProblem(line); problem != "" {
+			r.add(i+1, "", "%s", problem)
+			return nil
+		}
+	}
+	file, err := parseYAML(source)
+	if err != nil {
+		line, message := describeSyntaxError(err)
+		r.add(line, "", "not valid YAML: %s; check the indentation, brackets and quotes around this line", message)
+		return nil
+	}
+	var root *node
+	t := treeBuilder{report: r, anchors: map[string]node{}}
+	for _, doc := range file.Docs {
+		switch n := t.build(doc.Body); {
+		case n.kind == null:
+		case root != nil:
+			r.add(n.line, "", "a second YAML document starts here; remove the --- above it")
+		default:
+			root = &n
+		}
+	}
+	return root
+}
+
+func normalize(source string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(source)
+}
+
+// lineProblem catches what the YAML parser would misread or explain badly.
+func lineProblem(line string) string {
+	content := strings.TrimLeft(line, " \t")
+	switch {
+	case content == "" || content[0] == '#':
+		return ""
+	case strings.Contains(line[:len(line)-len(content)], "\t"):
+		return "the line is indented with a tab; YAML needs spaces"
+	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
+		return "the line is not UTF-8 text; save the file as UTF-8"
+	}
+	return ""
+}
+
+func parseYAML(source string) (file *ast.File, err error) {
+	defer func() {
+		// A running proxy reloads half-typed files, and must outlive a parser that trips on one.
+		if recover() != nil {
+			err = errors.New("the parser gave up")
+		}
+	}()
+	return parser.ParseBytes([]byte(source), 0, parser.AllowDuplicateMapKey())
+}
+
+var quotedSource = regexp.MustCompile(`".*"`)
+
+// describeSyntaxError leaves out the source lines that the parser's own text quotes.
+func describeSyntaxError(err error) (line int, message string) {
+	syntax, ok := errors.AsType[yaml.Error](err)
+	if !ok || syntax.GetToken() == nil {
+		return 1, "the text cannot be parsed"
+	}
+	message = quotedSource.ReplaceAllString(syntax.GetMessage(), "…")
+	if strings.Contains(message, "escape") {
+		message += " (put a path with backslashes in single quotes)"
+	}
+	return max(1, syntax.GetToken().Position.Line), message
+}
+
+type treeBuilder struct {
+	*report
+	anchors map[string]node
+}
+
+func (t treeBuilder) build(source ast.Node) node {
+	if source == nil || source.GetToken() == nil {
+		return node{}
+	}
+	n := node{line: max(1, source.GetToken().Position.Line)}
+	switch source := source.(type) {
+	case *ast.NullNode, *ast.DirectiveNode:
+	case *ast.AnchorNode:
+		n = t.build(source.Value)
+		t.anchors[source.Name.GetToken().Value] = n
+	case *ast.AliasNode:
+		anchored, ok := t.anchors[source.Value.GetToken().Value]
+		if !ok {
+			t.add(n.line, "", "no anchor above has this name; put a value that starts with * in quotes")
+		}
+		anchored.line = n.line
+		return anchored
+	case *ast.TagNode:
+		if !strings.HasPrefix(source.Start.Value, "!!") {
+			t.add(n.line, "", "YAML tags are not supported; put a value that starts with ! in quotes")
+		}
+		return t.build(source.Value)
+	case *ast.MappingKeyNode:
+		return t.build(source.Value)
+	case *ast.MappingNode:
+		n.kind, n.children = mapping, t.entries(source.Values)
+	case *ast.SequenceNode:
+		n.kind = list
+		for _, value := range source.Values {
+			n.children = append(n.children, t.build(value))
+		}
+	case *ast.LiteralNode:
+		n.kind, n.text = scalar, strings.TrimSpace(source.Value.Value)
+	default:
+		n.kind, n.text = scalar, strings.TrimSpace(source.GetToken().Value)
+	}
+	return n
+}
+
+// entries lists a mapping's own entries, then those that << adds to them.
+func (t treeBuilder) entries(pairs []*ast.MappingValueNode) []node {
+	var own, merged []node
+	for _, pair := range pairs {
+		key, value := t.build(pair.Key), t.build(pair.Value)
+		switch {
+		case !pair.Key.IsMergeKey():
+			value.key, value.line = key.text, key.line
+			own = append(own, value)
+		case value.kind == list:
+			merged = append(merged, value.children...)
+		default:
+			merged = append(merged, value)
+		}
+	}
+	for _, source := range merged {
+		if source.kind != mapping {
+			t.add(max(1, source.line), "", "<< needs a mapping to merge, such as *name")
+			continue
+		}
+		for _, entry := range source.children {
+			if !slices.ContainsFunc(own, func(n node) bool { return spell.Fold(n.key) == spell.Fold(entry.key) }) {
+				own = append(own, entry)
+			}
+		}
+	}
+	return own
+}
