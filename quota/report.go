@@ -1,0 +1,183 @@
+package quota
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// A Report is what the backend says of an account's usage at one time.
+type Report struct {
+	Plan   string
+	Limits []Limit // the main one first, if it is there
+
+	// Active names the limit that a request ran into, if that is not the main one.
+	Active string
+}
+
+// A Limit is one family of windows.
+type Limit struct {
+	Name    string // empty for the main limit; otherwise usually a model's name
+	Windows Windows
+	Denied  bool // the usage endpoint says that it allows no requests now
+}
+
+// Limit finds a limit by its name.
+func (r Report) Limit(name string) (Limit, bool) {
+	for _, limit := range r.Limits {
+		if limit.Name == name {
+			return limit, true
+		}
+	}
+	return Limit{}, false
+}
+
+func (r *Report) add(name string, windows Windows) {
+	if len(windows) > 0 {
+		r.Limits = append(r.Limits, Limit{Name: name, Windows: windows})
+	}
+}
+
+// FromHeader reads the x-codex-* headers of a reply.
+func FromHeader(header http.Header, now time.Time) Report {
+	get := func(key string) string { // cheaper than Get, as these keys are canonical
+		if values := header[key]; len(values) > 0 {
+			return values[0]
+		}
+		return ""
+	}
+	windows := func(prefix string) Windows {
+		return readSlots(now, func(slot string) fields {
+			return fields{
+				percent: get(prefix + slot + "-Used-Percent"),
+				minutes: number(get(prefix + slot + "-Window-Minutes")),
+				resetAt: number(get(prefix + slot + "-Reset-At")),
+				resetIn: number(get(prefix + slot + "-Reset-After-Seconds")),
+			}
+		}, "Primary", "Secondary")
+	}
+
+	report := Report{Plan: get("X-Codex-Plan-Type")}
+	if id := limitName(get("X-Codex-Active-Limit")); id != "" {
+		report.Active = cmp.Or(limitName(header.Get("x-"+id+"-limit-name")), id)
+	}
+	report.add(report.Active, windows("X-Codex-"))
+	for key := range header {
+		prefix, ok := strings.CutSuffix(key, "Primary-Used-Percent")
+		if id := strings.TrimPrefix(prefix, "X-Codex-"); ok && id != "" && id != prefix {
+			report.add(limitName(cmp.Or(get(prefix+"Limit-Name"), strings.TrimSuffix(id, "-"))), windows(prefix))
+		}
+	}
+	return report
+}
+
+// FromEvent reads a codex.rate_limits event.
+func FromEvent(event []byte, now time.Time) Report {
+	text := func(key string) string { return wire.Text(wire.Peek(event, key)) }
+	report := Report{Plan: text("plan_type")}
+	name := limitName(cmp.Or(text("metered_limit_name"), text("limit_name")))
+	if name != "" {
+		name = cmp.Or(limitName(text("limit_name")), name)
+	}
+	report.add(name, jsonWindows(wire.Peek(event, "rate_limits"), now, "primary", "secondary"))
+	return report
+}
+
+// FromUsage reads a reply of the usage endpoint.
+func FromUsage(body []byte, now time.Time) (Report, error) {
+	usage, err := wire.ParseObject(body)
+	if err != nil || usage.Get("rate_limit") == nil && usage.Get("plan_type") == nil {
+		return Report{}, errors.New("the usage endpoint answered with something other than a usage report")
+	}
+	limit := func(name string, raw []byte) Limit {
+		return Limit{
+			Name:    name,
+			Windows: jsonWindows(raw, now, "primary_window", "secondary_window"),
+			Denied:  string(wire.Peek(raw, "allowed")) == "false",
+		}
+	}
+	report := Report{Plan: usage.Text("plan_type"), Limits: []Limit{limit("", usage.Get("rate_limit"))}}
+	for _, extra := range usage.List("additional_rate_limits") {
+		name := cmp.Or(wire.Text(wire.Peek(extra, "limit_name")), wire.Text(wire.Peek(extra, "metered_feature")))
+		if name = limitName(name); name != "" {
+			report.Limits = append(report.Limits, limit(name, wire.Peek(extra, "rate_limit")))
+		}
+	}
+	return report, nil
+}
+
+// limitName spells a limit as models are spelled, and the main limit as "".
+func limitName(name string) string {
+	name = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
+	if name == "codex" || name == "premium" {
+		return ""
+	}
+	return name
+}
+
+func jsonWindows(limit []byte, now time.Time, primary, secondary string) Windows {
+	return readSlots(now, func(slot string) fields {
+		window := wire.Peek(limit, slot)
+		get := func(key string) float64 { return wire.Number(wire.Peek(window, key)) }
+		return fields{
+			percent: strings.Trim(string(wire.Peek(window, "used_percent")), `"`),
+			minutes: cmp.Or(get("window_minutes"), get("limit_window_seconds")/60),
+			resetAt: get("reset_at"),
+			resetIn: get("reset_after_seconds"),
+		}
+	}, primary, secondary)
+}
+
+// fields is a window as any of the three sources gives it. Absent numbers are 0.
+type fields struct {
+	percent                   string
+	minutes, resetAt, resetIn float64
+}
+
+func readSlots(now time.Time, read func(slot string) fields, primary, secondary string) Windows {
+	found := make(Windows, 0, 2)
+	if w, ok := read(primary).window(Short, now); ok {
+		found = append(found, w)
+	}
+	if w, ok := read(secondary).window(Weekly, now); ok {
+		found = append(found, w)
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return Windows(nil).With(found)
+}
+
+func (f fields) window(slotName string, now time.Time) (Window, bool) {
+	if f.percent == "" {
+		return Window{}, false
+	}
+	percent, err := strconv.ParseFloat(strings.TrimSpace(f.percent), 64)
+	if err != nil || math.IsNaN(percent) || math.IsInf(percent, 0) {
+		return Window{}, false
+	}
+	const day = 24 * 60
+	w := Window{Name: slotName, UsedPercent: min(max(percent, 0), 100), Minutes: int(min(max(f.minutes, 0), 1e7))}
+	switch {
+	case w.Minutes >= 28*day:
+		w.Name = Monthly
+	case w.Minutes >= day:
+		w.Name = Weekly
+	case w.Minutes > 0:
+		w.Name = Short
+	}
+	if f.resetAt > 0 {
+		w.ResetsAt = wire.UnixTime(f.resetAt)
+	} else if f.resetIn > 0 {
+		w.ResetsAt = now.Add(time.Duration(min(f.resetIn, 1e9)) * time.Second)
+	}
+	return w, true
+}
+
+func number(text string) float64 { return wire.Number([]byte(text)) }

@@ -1,0 +1,174 @@
+package routing
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/affinity"
+)
+
+// A Pool holds the state that Select reads, and applies each change to it in
+// turn. It is safe for concurrent use, does no I/O and reads no clock.
+type Pool struct {
+	threads *affinity.Table
+
+	mu       sync.Mutex
+	policy   Policy
+	accounts []*Account          // the members, in pool order
+	byID     map[string]*Account // the members
+	known    map[string]*Account // by identity, with those that are not members now
+	cursors  map[lane]Cursor
+	dirty    map[*Account]bool
+	changed  chan struct{} // nil while nobody waits
+}
+
+// A lane is what strategies and bindings are kept apart by.
+type lane struct{ provider, scope string }
+
+// NewPool returns an empty pool that keeps its bindings in threads.
+func NewPool(threads *affinity.Table) *Pool {
+	return &Pool{threads: threads, known: map[string]*Account{}, cursors: map[lane]Cursor{}, dirty: map[*Account]bool{}}
+}
+
+// Configure sets the policy and the members, in pool order. Health, bindings and
+// requests in flight carry over by identity.
+func (p *Pool) Configure(policy Policy, members []Member) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	policy.Strategy = cmp.Or(policy.Strategy, Quota)
+	p.policy, p.accounts, p.byID = policy, nil, map[string]*Account{}
+	for _, m := range members {
+		m.Identity = cmp.Or(m.Identity, m.ID)
+		a := p.identify(m.Identity)
+		a.Member = m
+		p.accounts, p.byID[m.ID] = append(p.accounts, a), a
+	}
+	p.wake()
+}
+
+func (p *Pool) identify(identity string) *Account {
+	if p.known[identity] == nil {
+		p.known[identity] = &Account{Member: Member{Identity: identity}}
+	}
+	return p.known[identity]
+}
+
+// idOf names the member with an identity, or gives "" if there is none.
+func (p *Pool) idOf(identity string) string {
+	if a := p.known[identity]; a != nil && p.byID[a.ID] == a {
+		return a.ID
+	}
+	return ""
+}
+
+// Snapshot returns a copy of the policy and the members.
+func (p *Pool) Snapshot() Snapshot {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := Snapshot{Policy: p.policy, Accounts: slices.Clone(p.accounts)}
+	for i, a := range s.Accounts {
+		c := *a
+		c.Health = a.clone()
+		s.Accounts[i] = &c
+	}
+	return s
+}
+
+// Preview returns the decision that Acquire would make, and changes nothing.
+func (p *Pool) Preview(r Request, now time.Time) Decision {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	d, _ := p.decide(r, now)
+	return d
+}
+
+// decide runs Select for the request's thread. A thread that needs a new account
+// gets the one that another of its requests is already trying, if that can serve.
+func (p *Pool) decide(r Request, now time.Time) (Decision, affinity.Binding) {
+	in := lane{r.Provider, p.policy.Scope(r.Model)}
+	b := p.threads.Get(r.Thread, now).Binding(in.provider, in.scope)
+	s := Snapshot{Policy: p.policy, Accounts: p.accounts, Cursor: p.cursors[in], Bound: r.Prefer}
+	holds := r.Only == "" && r.Prefer == "" && (b.Live(now) || b.Account != "" && r.locked())
+	if holds {
+		s.Bound = p.idOf(b.Account)
+	}
+	d := Select(s, r, now)
+	if holds && b.Account != "" && s.Bound == "" {
+		d.Left = "removed"
+	}
+	if s.Bound = p.idOf(b.Next); holds && d.Placed && s.Bound != "" {
+		if joined := Select(s, r, now); joined.Account == s.Bound && joined.Until.IsZero() {
+			joined.Left = d.Left
+			d = joined
+		}
+	}
+	return d, b
+}
+
+// Changed returns a channel that is closed at the next change that could alter a
+// decision. Take it before the decision that is to be waited on.
+func (p *Pool) Changed() <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.changed == nil {
+		p.changed = make(chan struct{})
+	}
+	return p.changed
+}
+
+func (p *Pool) wake() {
+	if p.changed != nil {
+		close(p.changed)
+		p.changed = nil
+	}
+}
+
+// edit changes a member, if there is one with that ID.
+func (p *Pool) edit(id string, change func(*Account)) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a := p.byID[id]
+	if a != nil {
+		change(a)
+		p.wake()
+	}
+	return a != nil
+}
+
+// SetNeedsLogin puts an account out for a reason, or back in if that is empty.
+func (p *Pool) SetNeedsLogin(id, reason string) {
+	p.edit(id, func(a *Account) { a.NeedsLogin = reason })
+}
+
+// SetOverBudget puts an account out until its budget returns.
+func (p *Pool) SetOverBudget(id string, until time.Time) {
+	p.edit(id, func(a *Account) { a.OverBudgetUntil = until })
+}
+
+// SetLacking tells which models an account's own list is without.
+func (p *Pool) SetLacking(id string, models []string) {
+	p.edit(id, func(a *Account) { a.Lacking = models })
+}
+
+// TakeChanges returns, by identity, the health that changed since the last call,
+// so that a store can follow the pool.
+func (p *Pool) TakeChanges() map[string]Health {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	changes := make(map[string]Health, len(p.dirty))
+	for a := range p.dirty {
+		changes[a.Identity] = a.clone()
+	}
+	clear(p.dirty)
+	return changes
+}
+
+// Restore sets an identity's health from a store, whether or not it is a member.
+func (p *Pool) Restore(identity string, h Health) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.identify(identity).Health = h.clone()
+	p.wake()
+}

@@ -1,0 +1,210 @@
+package routing
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/affinity"
+	"github.com/ocxproxy/ocx-proxy/quota"
+)
+
+// ShortWait is how long a thread would rather wait for its account than move.
+const ShortWait = 5 * time.Second
+
+// A Snapshot is all that Select looks at.
+type Snapshot struct {
+	Policy
+	Accounts []*Account // in pool order
+	Cursor   Cursor     // of the request's provider and scope
+	Bound    string     // the account that the request's thread belongs to, if any
+}
+
+// A Request is what needs an account.
+type Request struct {
+	Provider string
+	Model    string
+	Thread   affinity.Key // without a thread, each request is placed afresh
+
+	Only    string   // the one account that may serve, if the client named one
+	Prefer  string   // the account to treat as bound, in place of the thread's
+	Allowed []string // the accounts that the client may use; all if empty
+	Tried   []string // the accounts that have failed this turn
+
+	// Locked reports whether the history has parts that only its account can
+	// read. It may be nil, and is asked only when the answer matters.
+	Locked func() bool
+
+	Aside   bool // it leaves no binding and advances no strategy
+	Explain bool // the decision is to have verdicts
+}
+
+func (r *Request) locked() bool { return r.Locked != nil && r.Locked() }
+
+// A Decision is the account for a request, or why there is none.
+type Decision struct {
+	Account string // empty if nobody can serve
+	Reason  string
+	Left    string // why the thread leaves its account, if it does
+
+	Placed bool // the strategy chose the account
+	Trial  bool // the account is spent, and this request tests whether it still is
+	Busy   bool // the account is at its limit of requests at once
+
+	// Until is when the account can serve, if that is not now. With no account it
+	// is the earliest return, which is zero if nobody returns unaided.
+	Until     time.Time
+	Exhausted bool // with no account: some are at a usage limit or a cap
+
+	Verdicts []Verdict // on every other account, if asked for
+}
+
+// Select decides which account serves a request. It does no I/O, reads no clock
+// and changes nothing.
+func Select(s Snapshot, r Request, now time.Time) Decision {
+	sel := selection{Snapshot: s, request: &r, scope: s.Scope(r.Model), now: now}
+	d := sel.decide()
+	if r.Explain {
+		d.Verdicts = sel.verdicts(d)
+	}
+	return d
+}
+
+// A selection is one call of Select.
+type selection struct {
+	Snapshot
+	request *Request
+	scope   string
+	now     time.Time
+}
+
+func (s *selection) decide() Decision {
+	i := slices.IndexFunc(s.Accounts, func(a *Account) bool { return a.ID == s.Bound && s.admits(a) })
+	if i < 0 {
+		d, _ := s.place()
+		return d
+	}
+	bound := s.judge(i)
+	stay := Decision{Account: bound.ID, Reason: "bound", Busy: bound.has(busy)}
+	switch {
+	case bound.flaws&(tried|out|lacksModel|inBackoff|overflow|full|noHeadroom) == 0:
+		return stay
+	case bound.has(out) && !bound.has(tried) && between(bound.standing.Until, s.now, s.now.Add(ShortWait)):
+		stay.Until = bound.standing.Until
+		return stay
+	}
+
+	d, best := s.place()
+	if d.Left = s.whyLeave(bound, best); d.Left == "" {
+		return stay
+	}
+	if d.Account == bound.ID {
+		d.Left = "" // a trial
+	}
+	return d
+}
+
+// whyLeave says why a thread should go from its account to the best other, or ""
+// if it should stay.
+func (s *selection) whyLeave(bound, best candidate) string {
+	escapes := func(f flaw) bool { return bound.has(f) && !best.has(f) }
+	switch {
+	case bound.has(out):
+		return string(bound.standing.Status)
+	case bound.has(tried):
+		return "failed"
+	case escapes(lacksModel):
+		return "lacks the model"
+	case escapes(inBackoff):
+		return string(Backoff)
+	}
+
+	why := ""
+	switch {
+	case escapes(full):
+		why = "full"
+	case escapes(overflow) && !best.has(full):
+		why = "a subscription is back"
+	case escapes(noHeadroom) && !s.CacheAffinity && s.Strategy.rebalances() && s.anyMeasuredHeadroom():
+		why = "no headroom"
+	}
+	if why == "" || s.request.locked() {
+		return ""
+	}
+	return why
+}
+
+func (s *selection) anyMeasuredHeadroom() bool {
+	for c := range s.candidates {
+		if c.measured && c.flaws&^(busy|notPinned) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// place finds an account for a request that is not bound to one.
+func (s *selection) place() (Decision, candidate) {
+	best, passedOver := s.narrow()
+	if len(best) == 0 {
+		return s.lastResort(), candidate{}
+	}
+	c := s.Strategy.pick(s, best)
+	d := Decision{Account: c.ID, Reason: string(s.Strategy), Placed: true, Busy: c.has(busy)}
+	switch {
+	case s.request.Only != "":
+		d.Reason = "named"
+	case c.Pinned:
+		d.Reason = "pinned"
+	case c.Overflow:
+		d.Reason = "overflow"
+	case passedOver:
+		d.Reason = "priority"
+	}
+	return d, c
+}
+
+// narrow returns the usable accounts with the mildest flaws and, among those, the
+// highest priority. It also reports whether priority left anyone out.
+func (s *selection) narrow() (best []candidate, byPriority bool) {
+	for c := range s.candidates {
+		switch {
+		case c.has(out | tried):
+		case len(best) == 0 || c.flaws < best[0].flaws:
+			best, byPriority = append(best[:0], c), false
+		case c.flaws > best[0].flaws:
+		case c.Priority == best[0].Priority:
+			best = append(best, c)
+		case c.Priority > best[0].Priority:
+			best, byPriority = append(best[:0], c), true
+		default:
+			byPriority = true
+		}
+	}
+	return best, byPriority
+}
+
+// lastResort offers a trial if one is due, or else says when someone returns.
+func (s *selection) lastResort() (d Decision) {
+	for c := range s.candidates {
+		if !c.has(tried) && s.trialDue(c) {
+			return Decision{Account: c.ID, Reason: "trial", Trial: true, Busy: c.has(busy)}
+		}
+		if until := c.standing.Until; c.has(out) && !until.IsZero() {
+			d.Exhausted = d.Exhausted || c.standing.Exhausted
+			if d.Until.IsZero() || until.Before(d.Until) {
+				d.Until = until
+			}
+		}
+	}
+	d.Reason = "no account can serve"
+	return d
+}
+
+// trialDue reports whether nothing but an old announcement of a reset keeps an
+// account out. Allowances often return before the time announced.
+func (s *selection) trialDue(c candidate) bool {
+	in := c.scope(s.scope)
+	old := func(c quota.Cooldown) bool { return !c.Active(s.now) || !recent(c.Since, s.Recheck, s.now) }
+	return c.standing.Status == Cooling && !c.Cooldown.Active(s.now) && !recent(in.TriedAt, s.Recheck, s.now) &&
+		old(in.Cooldown) && old(c.Models[s.request.Model].Cooldown)
+}

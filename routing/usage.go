@@ -1,0 +1,125 @@
+package routing
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/quota"
+)
+
+// retiredModel reports an allowance that no longer exists, so its usage and its
+// resets are not believed.
+const retiredModel = "gpt-5.3-codex-spark"
+
+// observe takes in the usage that came with an answer in a scope. It is that
+// scope's alone, so that one scope's traffic never changes another.
+func (p *Pool) observe(a *Account, scope string, report quota.Report, now time.Time) {
+	limit, ok := report.Limit("")
+	for _, other := range report.Limits {
+		if scope != Shared && other.Name != "" && (other.Name == report.Active || p.policy.Scope(other.Name) == scope) {
+			limit, ok = other, true
+		}
+	}
+	if report.Plan != "" {
+		a.ReportedPlan = report.Plan
+	}
+	if ok {
+		in := a.scopeToEdit(scope)
+		in.Windows, in.ObservedAt = in.Windows.With(limit.Windows), now
+		p.dirty[a] = true
+	}
+}
+
+// Polled takes in a report of the usage endpoint that was asked for at began. It
+// replaces the windows of each scope that it tells of, and ends the wait for a
+// reset where there is room again.
+func (p *Pool) Polled(id string, report quota.Report, began, now time.Time) {
+	p.edit(id, func(a *Account) {
+		p.dirty[a] = true
+		if report.Plan != "" {
+			a.ReportedPlan = report.Plan
+		}
+		for _, limit := range report.Limits {
+			_, full := limit.Windows.Reached(100, now)
+			room := !full && !limit.Denied
+			if scope := p.policy.Scope(limit.Name); limit.Name == "" || scope != Shared {
+				a.scopeToEdit(scope).polled(limit.Windows, room, began, now)
+			} else if _, ok := a.Models[limit.Name]; ok && room {
+				a.editModel(limit.Name, now, func(m *ModelHealth) { end(&m.Cooldown, began, now) })
+			}
+		}
+	})
+}
+
+func (s *Scope) polled(windows quota.Windows, room bool, began, now time.Time) {
+	if !between(s.ObservedAt, began, now) {
+		s.Windows, s.ObservedAt = windows, now
+	}
+	if room {
+		end(&s.Cooldown, began, now)
+	}
+}
+
+// WantsPoll reports whether an account is waiting for a reset, or has no reading
+// from within the last recheck.
+func (p *Policy) WantsPoll(a *Account, now time.Time) bool {
+	for _, m := range a.Models {
+		if m.Cooldown.Active(now) {
+			return true
+		}
+	}
+	stale := func(s Scope) bool { return s.Cooldown.Active(now) || !recent(s.ObservedAt, p.Recheck, now) }
+	return stale(a.Scope(Shared)) || slices.ContainsFunc(a.Scopes, stale)
+}
+
+// Usage describes a provider's accounts as if they were one, for a client that
+// warns of limits: it is the windows of the account with the most room that may
+// serve the model. It is nil if that account's usage is not known.
+func (p *Pool) Usage(r Request, now time.Time) quota.Windows {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: &r, scope: p.policy.Scope(r.Model), now: now}
+	var best candidate
+	for c := range s.candidates {
+		if !c.has(out|lacksModel) && (best.Account == nil || s.roomier(c, best)) {
+			best = c
+		}
+	}
+	if best.Account == nil {
+		return nil
+	}
+	windows := slices.Clone(best.scope(s.scope).Windows)
+	for i, w := range windows {
+		if w.Used(now) != w.UsedPercent {
+			windows[i] = quota.Window{Name: w.Name, Minutes: w.Minutes}
+		}
+	}
+	return windows
+}
+
+// roomier prefers a measured account with headroom, then one that reports no
+// windows, such as a key, and then the least used.
+func (s *selection) roomier(a, b candidate) bool {
+	usage := func(c candidate) float64 {
+		if len(c.scope(s.scope).Windows) == 0 {
+			return max(s.Threshold, 50)
+		}
+		return c.score
+	}
+	return usage(a) < usage(b)
+}
+
+// NextReset is the soonest reset of any window, among the accounts that can serve
+// a request. It is zero if none is known.
+func (p *Pool) NextReset(r Request, now time.Time) time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: &r, scope: p.policy.Scope(r.Model), now: now}
+	var all quota.Windows
+	for c := range s.candidates {
+		if !c.has(out) {
+			all = append(all, c.scope(s.scope).Windows...)
+		}
+	}
+	return all.NextReset(now)
+}

@@ -1,0 +1,81 @@
+package routing
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// A Verdict says why an account was not chosen.
+type Verdict struct {
+	Account  string `json:"account"`
+	Eligible bool   `json:"eligible"` // it could have served
+	Reason   string `json:"reason"`
+}
+
+func (s *selection) verdicts(d Decision) []Verdict {
+	var chosen candidate
+	if i := slices.IndexFunc(s.Accounts, func(a *Account) bool { return a.ID == d.Account }); i >= 0 {
+		chosen = s.judge(i)
+	}
+	verdicts := make([]Verdict, 0, len(s.Accounts))
+	for i, a := range s.Accounts {
+		if a.ID != d.Account {
+			c := s.judge(i)
+			verdicts = append(verdicts, Verdict{Account: a.ID, Eligible: s.admits(a) && !c.has(out|tried), Reason: s.against(c, chosen, d)})
+		}
+	}
+	return verdicts
+}
+
+// against names what counted most against c.
+func (s *selection) against(c, chosen candidate, d Decision) string {
+	switch {
+	case c.Provider != s.request.Provider:
+		return "it belongs to provider " + c.Provider
+	case s.request.Only != "":
+		return "the model names account " + s.request.Only
+	case !s.admits(c.Account):
+		return "it is not among the client key's accounts"
+	case c.has(out):
+		return c.standing.String()
+	case c.has(tried):
+		return "it has failed this turn"
+	case !d.Placed:
+		return "the thread stays with " + d.Account
+	}
+	worst := flaw(1<<bits.Len16(uint16(c.flaws&^chosen.flaws))) >> 1
+	switch worst {
+	case lacksModel:
+		return "it lacks the model"
+	case inBackoff:
+		return c.standing.String()
+	case overflow:
+		return "it is an overflow account, and a subscription can serve"
+	case full:
+		return "it is full"
+	case busy:
+		return "it is at max_concurrent"
+	case noHeadroom:
+		return fmt.Sprintf("at %.0f%% it has no headroom", c.score)
+	case notPinned:
+		return d.Account + " is pinned"
+	}
+	if c.Priority < chosen.Priority {
+		return d.Account + " has a higher priority"
+	}
+	return fmt.Sprintf("strategy %s prefers %s", s.Strategy, d.Account)
+}
+
+// String gives the status, its reason and its end.
+func (s Standing) String() string {
+	switch {
+	case s.Status == Ready:
+		return string(Ready)
+	case s.Until.IsZero():
+		return fmt.Sprintf("%s: %s", s.Status, s.Reason)
+	default:
+		return fmt.Sprintf("%s until %s: %s", s.Status, s.Until.UTC().Format(time.RFC3339), s.Reason)
+	}
+}
