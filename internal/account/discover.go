@@ -7,24 +7,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ocxproxy/ocx-proxy/internal/account/authfile"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 )
-
-// An ID is a file name, a header value and a part of a URL.
-var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}$`)
-
-// CheckID reports why id cannot name an account.
-func CheckID(id string) error {
-	if !validID.MatchString(id) {
-		return fmt.Errorf("%q cannot name an account; use up to 64 of a-z, A-Z, 0-9 and . _ @ + -, starting with a letter or digit", id)
-	}
-	return nil
-}
 
 // candidate is an account as its source has it now.
 type candidate struct {
@@ -72,6 +60,15 @@ func (d *discovery) report(id string, err error) {
 	}
 }
 
+// declare notes a source in the settings. Its fault is no problem once a file
+// under accounts/ stands in for it.
+func (d *discovery) declare(id string, err error) {
+	if !d.declared[id] {
+		d.report(id, err)
+	}
+	d.declared[id] = true
+}
+
 func (d *discovery) addFiles() {
 	paths, err := authfile.List(d.home.AccountsDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -79,7 +76,7 @@ func (d *discovery) addFiles() {
 	}
 	for _, path := range paths {
 		id := authfile.Stem(path)
-		if err := CheckID(id); err != nil {
+		if err := config.CheckID(id); err != nil {
 			d.problems = append(d.problems, fmt.Errorf("rename %s: %w", path, err))
 			continue
 		}
@@ -132,20 +129,18 @@ func (d *discovery) addSettings() {
 	for _, a := range d.cfg.Accounts {
 		switch {
 		case a.AuthFile != "":
-			d.report(a.ID, d.addLink(a.ID, authfile.Entry{Link: authfile.Link{Path: a.AuthFile}}))
+			d.declare(a.ID, d.addLink(a.ID, authfile.Entry{Link: authfile.Link{Path: a.AuthFile}}))
 		case a.APIKey != "" || a.APIKeyEnv != "":
-			d.report(a.ID, d.addKey(a.ID, a.Provider, a.APIKey, a.APIKeyEnv))
-		default:
-			continue
+			d.declare(a.ID, d.addKey(a.ID, a.Provider, a.APIKey, a.APIKeyEnv))
+			d.keyed[a.Provider] = true
 		}
-		d.declared[a.ID], d.keyed[a.Provider] = true, true
 	}
 }
 
 func (d *discovery) addKey(id, provider, key, variable string) error {
 	secret := authfile.Secret{APIKey: strings.TrimSpace(cmp.Or(key, os.Getenv(variable)))}
 	if secret.APIKey == "" && variable != "" {
-		return fmt.Errorf("the variable %s is not set; set it where the proxy starts, or use `ocx account add-key`", variable)
+		return fmt.Errorf("the variable %s is not set; set it where the proxy starts, or run `ocx account add-key %s`", variable, id)
 	}
 	if err := secret.Check(); err != nil {
 		return err
@@ -173,13 +168,10 @@ func (d *discovery) addProviders() {
 	for _, name := range slices.Sorted(maps.Keys(d.cfg.Providers)) {
 		switch p := d.cfg.Providers[name]; {
 		case p.APIKey != "" || p.APIKeyEnv != "":
-			d.report(name, d.addKey(name, name, p.APIKey, p.APIKeyEnv))
+			d.declare(name, d.addKey(name, name, p.APIKey, p.APIKeyEnv))
 		case name != config.OpenAI && !d.keyed[name]:
-			d.report(name, d.add(name, source{}, authfile.Entry{Provider: name}))
-		default:
-			continue
+			d.declare(name, d.add(name, source{}, authfile.Entry{Provider: name}))
 		}
-		d.declared[name] = true
 	}
 }
 

@@ -71,12 +71,16 @@ func (e *Editor) SaveLogin(ctx context.Context, id string, login authfile.Secret
 }
 
 // AddKey stores an API key as account id. An empty provider is the one that
-// the account has already, else OpenAI. It replaces another key of that
+// the account has already or is named after, else OpenAI.
+// It replaces another key of that
 // provider, but anything else only if replace is set.
 func (e *Editor) AddKey(ctx context.Context, id, provider, key string, replace bool) (Change, error) {
 	if old := e.named(id); old != nil {
 		provider = cmp.Or(provider, old.Provider)
 		replace = replace || old.Kind == APIKey && old.Provider == provider && !old.Linked
+	}
+	if _, ok := e.cfg.Providers[id]; ok {
+		provider = cmp.Or(provider, id)
 	}
 	provider = cmp.Or(provider, e.settings(id).Provider, config.OpenAI)
 	if err := e.checkProvider(provider); err != nil {
@@ -95,7 +99,10 @@ func (e *Editor) CheckName(id string) error {
 	if old := e.named(id); old != nil && old.File == "" && old.secret.APIKey != "" {
 		return fmt.Errorf("account %s has its key in %s; change it there, or choose another name", old.ID, e.home.ConfigFile)
 	}
-	return CheckID(id)
+	if err := config.CheckID(id); err != nil {
+		return fmt.Errorf("%q cannot name an account: %w", id, err)
+	}
+	return nil
 }
 
 func (e *Editor) save(ctx context.Context, id string, entry authfile.Entry, replace bool) (Change, error) {

@@ -37,7 +37,7 @@ func (e *Editor) Import(ctx context.Context, name string, entry authfile.Entry) 
 }
 
 func (e *Editor) create(ctx context.Context, change Change, entry authfile.Entry) (Change, error) {
-	if err := CheckID(change.ID); err != nil {
+	if err := config.CheckID(change.ID); err != nil {
 		return Change{}, err
 	}
 	path, _ := e.fileOf(change.ID)
@@ -95,7 +95,7 @@ func (e *Editor) freeID(name string) string {
 		return isProvider || strings.EqualFold(id, Main)
 	}
 	id := name
-	for n := 2; taken(id); n++ {
+	for n := 2; taken(id) || n == 2 && config.CheckID(id) != nil; n++ {
 		id = fmt.Sprintf("%s-%d", name, n)
 	}
 	return id

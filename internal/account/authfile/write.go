@@ -14,6 +14,14 @@ func Write(path string, e Entry) error {
 	if err != nil {
 		doc = object{}
 	}
+	data, err := encode(doc, e)
+	if err != nil {
+		return err
+	}
+	return files.Replace(path, append(data, '\n'))
+}
+
+func encode(doc object, e Entry) ([]byte, error) {
 	tokens := doc.child("tokens")
 	doc.remove("link", "record", "auth_mode", "tokens", "last_refresh", "provider")
 	switch {
@@ -42,11 +50,7 @@ func Write(path string, e Entry) error {
 	if e.Priority != 0 {
 		doc.set("priority", e.Priority)
 	}
-	data, err := json.MarshalIndent(doc, "", "  ")
-	if err != nil {
-		return err
-	}
-	return files.Replace(path, append(data, '\n'))
+	return json.MarshalIndent(doc, "", "  ")
 }
 
 func withLogin(tokens object, s Secret) map[string]any {
