@@ -1,0 +1,95 @@
+package chat
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// A fragment is a piece of a tool call. Any of its fields may be missing.
+type fragment struct {
+	Index    *int   `json:"index"`
+	ID       string `json:"id"`
+	Function struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	} `json:"function"`
+}
+
+// arguments are meant to come as a string of JSON, but may be the JSON itself.
+func (f fragment) arguments() string {
+	if raw := f.Function.Arguments; isSet(raw) && raw[0] != '"' {
+		return string(raw)
+	}
+	return wire.Text(f.Function.Arguments)
+}
+
+// A call is a tool call being put together.
+type call struct {
+	index     *int
+	id, name  string
+	arguments []byte
+}
+
+// gather adds a fragment to the call that it continues, or starts a call with it.
+func gather(calls []*call, f fragment) []*call {
+	if f.ID == "" && f.Function.Name == "" && f.arguments() == "" {
+		return calls
+	}
+	c := addressee(calls, f)
+	if c == nil || c.isFollowedBy(f) {
+		c = &call{index: f.Index}
+		calls = append(calls, c)
+	}
+	c.id = cmp.Or(c.id, f.ID)
+	if f.Function.Name != c.name {
+		c.name += f.Function.Name
+	}
+	c.arguments = append(c.arguments, f.arguments()...)
+	return calls
+}
+
+// addressee is the call with the fragment's id, or else the latest, of those that have its index.
+func addressee(calls []*call, f fragment) (latest *call) {
+	for _, c := range slices.Backward(calls) {
+		if f.Index != nil && c.index != nil && *f.Index != *c.index {
+			continue
+		}
+		if f.ID == "" || f.ID == c.id {
+			return c
+		}
+		latest = cmp.Or(latest, c)
+	}
+	return latest
+}
+
+// isFollowedBy reports whether a fragment begins another call. Some providers
+// give all calls one index or none, and some repeat the name in every fragment.
+func (c *call) isFollowedBy(f fragment) bool {
+	switch {
+	case f.Function.Name == "" || c.name == "":
+		return false
+	case f.ID != "" && c.id != "" && f.ID != c.id:
+		return true
+	}
+	whole := bytes.HasSuffix(bytes.TrimSpace(c.arguments), []byte("}")) && json.Valid(c.arguments)
+	return whole && (f.Function.Name != c.name || f.arguments() != "")
+}
+
+// input is a custom tool's free-form input. Models that miss the argument's name,
+// or send the input bare, still get their call.
+func (c *call) input() string {
+	var arguments map[string]json.RawMessage
+	if json.Unmarshal(c.arguments, &arguments) != nil {
+		return cmp.Or(wire.Text(c.arguments), string(c.arguments))
+	}
+	for name, value := range arguments {
+		if value[0] == '"' && (name == "input" || len(arguments) == 1) {
+			return wire.Text(value)
+		}
+	}
+	return string(c.arguments)
+}

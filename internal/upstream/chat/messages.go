@@ -1,0 +1,75 @@
+package chat
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// render writes the messages in the order that strict servers demand: every call
+// is answered at once, and two user's messages never follow each other.
+func (c *conversation) render() []fields {
+	out, fillReasoning := []fields{}, c.needsReasoning()
+	var said []part // by the user, since the last message written
+	flush := func() {
+		if len(said) > 0 {
+			out, said = append(out, fields{"role": "user", "content": renderContent(said)}), nil
+		}
+	}
+	for _, m := range c.messages {
+		if m.role == "user" {
+			said = append(said, m.parts...)
+		} else if len(m.parts)+len(m.calls) > 0 {
+			flush()
+			results, media := m.renderResults()
+			out, said = append(append(out, m.render(fillReasoning)), results...), media
+		}
+	}
+	flush()
+	return out
+}
+
+// needsReasoning reports whether the provider may refuse a tool call that comes
+// without reasoning_content, as the calls that another model made do. DeepSeek's
+// and Moonshot's services do, while others refuse the field itself.
+func (c *conversation) needsReasoning() bool {
+	return strings.HasPrefix(c.model, "deepseek-") || strings.HasPrefix(c.model, "kimi-") ||
+		slices.ContainsFunc(c.messages, func(m *message) bool { return m.reasoning[reasoningContent] != "" })
+}
+
+func (m *message) render(fillReasoning bool) fields {
+	out := fields{"role": m.role, "content": renderContent(m.parts)}
+	for field, text := range m.reasoning {
+		out[field] = text
+	}
+	if len(m.calls) == 0 {
+		return out
+	}
+	if len(m.parts) == 0 {
+		out["content"] = nil
+	}
+	if fillReasoning && len(m.reasoning) == 0 {
+		out[reasoningContent] = " "
+	}
+	calls := make([]fields, len(m.calls))
+	for i, call := range m.calls {
+		calls[i] = fields{"id": shortCallID(call.id), "type": "function", "function": fields{"name": call.alias, "arguments": call.arguments}}
+	}
+	out["tool_calls"] = calls
+	return out
+}
+
+// renderResults returns a tool message for each call. Those hold only text, so
+// the media come back apart, for a user's message to show.
+func (m *message) renderResults() (results []fields, shown []part) {
+	for _, call := range m.calls {
+		id := shortCallID(call.id)
+		text, media := split(call.result)
+		if len(media) > 0 {
+			text = strings.TrimSpace(text + "\n\n(Its attachments follow in the next user message.)")
+			shown = append(append(shown, part{text: "Attachments of tool call " + id + ":"}), media...)
+		}
+		results = append(results, fields{"role": "tool", "tool_call_id": id, "content": cmp.Or(text, "(no output)")})
+	}
+	return results, shown
+}

@@ -1,0 +1,98 @@
+// Package chat lets a Chat Completions server answer a Responses request. It
+// translates the request one way and the streamed reply the other, keeping to
+// the part of the protocol that local servers and hosted services have in common.
+package chat
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// A Translation is a request in Chat Completions form, and what it takes to read
+// the reply. It shares no memory with the request that it was made from.
+type Translation struct {
+	Body []byte // always asks for a stream, with usage
+
+	model   string
+	tools   map[string]tool // by the name that the provider knows
+	callIDs map[string]bool // that the history has used
+}
+
+// fields is a JSON object in the making.
+type fields = map[string]any
+
+// Request translates a request of the classic dialect. Hosted tools are left
+// out. An error is the client's, and names what cannot be expressed.
+func Request(body *wire.Object) (*Translation, error) {
+	if err := checkRequest(body); err != nil {
+		return nil, err
+	}
+	model, tools := body.Text("model"), newToolbox(body)
+	talk, err := newConversation(body, tools)
+	if err != nil {
+		return nil, err
+	}
+	request := fields{"model": model, "messages": talk.render(), "stream": true, "stream_options": fields{"include_usage": true}}
+	if err := tools.offer(request, body); err != nil {
+		return nil, err
+	}
+	if err := addFormat(request, wire.Peek(body.Get("text"), "format")); err != nil {
+		return nil, err
+	}
+	carry(request, "temperature", body.Get("temperature"))
+	carry(request, "top_p", body.Get("top_p"))
+	carry(request, "max_tokens", body.Get("max_output_tokens"))
+	carry(request, "reasoning_effort", wire.Peek(body.Get("reasoning"), "effort"))
+	return &Translation{Body: wire.Marshal(request), model: model, tools: tools.byAlias, callIDs: talk.callIDs()}, nil
+}
+
+func checkRequest(body *wire.Object) error {
+	if !json.Valid(body.Bytes()) {
+		return errors.New("the request is not valid JSON: one of its strings holds a bad escape or a control character")
+	}
+	for _, key := range []string{"previous_response_id", "conversation", "prompt", "background"} {
+		if value := body.Get(key); isSet(value) && string(value) != "false" && string(value) != `""` {
+			return inexpressible(key)
+		}
+	}
+	return nil
+}
+
+func addFormat(request fields, format []byte) error {
+	switch kind := typeOf(format); kind {
+	case "", "text":
+	case "json_object":
+		request["response_format"] = fields{"type": kind}
+	case "json_schema":
+		schema := fields{"name": "response"}
+		for _, key := range []string{"name", "description", "schema", "strict"} {
+			carry(schema, key, wire.Peek(format, key))
+		}
+		request["response_format"] = fields{"type": kind, kind: schema}
+	default:
+		return inexpressible(fmt.Sprintf("a text.format of type %.40q", kind))
+	}
+	return nil
+}
+
+func inexpressible(feature string) error {
+	return fmt.Errorf("this model is served over Chat Completions, which does not support %s; leave that out, or choose another model", feature)
+}
+
+// carry sets a field to a JSON value, unless that is absent or null.
+func carry(to fields, key string, value []byte) {
+	if isSet(value) {
+		to[key] = json.RawMessage(value)
+	}
+}
+
+func isSet(value []byte) bool { return len(value) > 0 && string(value) != "null" }
+
+func textAt(raw []byte, path ...string) string { return wire.Text(wire.Peek(raw, path...)) }
+
+func listAt(raw []byte, path ...string) [][]byte { return wire.Elements(wire.Peek(raw, path...)) }
+
+func typeOf(raw []byte) string { return textAt(raw, "type") }

@@ -1,0 +1,194 @@
+package chat
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// The kinds of tool that the client runs. Every other kind is hosted.
+const (
+	functionTool = "function"
+	customTool   = "custom"
+	searchTool   = "tool_search"
+)
+
+const maxToolName = 64
+
+var notInToolName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+
+// A tool is what the client calls one. The provider knows only functions, each by a flat alias.
+type tool struct{ kind, namespace, name string }
+
+// A toolbox holds one request's tools.
+type toolbox struct {
+	aliases   map[tool]string
+	byAlias   map[string]tool
+	offered   []tool
+	functions map[tool]fields
+}
+
+// newToolbox takes the request's tools, and those that its history has loaded.
+func newToolbox(body *wire.Object) *toolbox {
+	b := &toolbox{aliases: map[tool]string{}, byAlias: map[string]tool{}, functions: map[tool]fields{}}
+	definitions := body.List("tools")
+	for _, item := range body.List("input") {
+		if kind := typeOf(item); kind == "tool_search_output" || kind == "additional_tools" {
+			definitions = append(definitions, listAt(item, "tools")...)
+		}
+	}
+	for _, definition := range definitions {
+		if t := identify("", definition); t.kind == functionTool || t.kind == customTool {
+			b.alias(t) // first, so that a bare name wins a clash with a flattened one
+		}
+	}
+	b.add(definitions)
+	return b
+}
+
+// identify reads a tool's definition, or a choice of one.
+func identify(namespace string, raw []byte) tool {
+	t := tool{kind: typeOf(raw), namespace: namespace, name: textAt(raw, "name")}
+	if t.kind == searchTool {
+		t.name = searchTool
+	}
+	return t
+}
+
+// add offers tools, and returns their aliases. A second definition replaces the first.
+func (b *toolbox) add(definitions [][]byte) (aliases []string) {
+	for _, outer := range definitions {
+		namespace, members := "", [][]byte{outer}
+		if typeOf(outer) == "namespace" {
+			namespace, members = textAt(outer, "name"), listAt(outer, "tools")
+		}
+		for _, definition := range members {
+			t := identify(namespace, definition)
+			if t.kind != functionTool && t.kind != customTool && (t.kind != searchTool || textAt(definition, "execution") != "client") {
+				continue
+			}
+			if b.functions[t] == nil {
+				b.offered = append(b.offered, t)
+			}
+			b.functions[t] = asFunction(b.alias(t), definition)
+			aliases = append(aliases, b.alias(t))
+		}
+	}
+	return aliases
+}
+
+// alias returns a name for the tool that providers accept and no other tool has.
+func (b *toolbox) alias(t tool) string {
+	if alias, ok := b.aliases[t]; ok {
+		return alias
+	}
+	flat := t.name
+	if t.namespace != "" {
+		flat = strings.TrimSuffix(t.namespace, "__") + "__" + t.name
+	}
+	flat = notInToolName.ReplaceAllString(flat, "_")
+	alias := flat
+	for try := 0; alias == "" || len(alias) > maxToolName || b.byAlias[alias] != (tool{}); try++ {
+		suffix := fmt.Sprintf("_%08x", uint32(xxhash.Sum64String(fmt.Sprint(t, try))))
+		alias = shorten(flat, maxToolName-len(suffix)) + suffix
+	}
+	b.aliases[t], b.byAlias[alias] = alias, t
+	return alias
+}
+
+// shorten cuts the middle out, since a name's end says the most and its start must stay a letter.
+func shorten(name string, limit int) string {
+	const head = 12
+	if len(name) <= limit {
+		return name
+	}
+	return name[:head] + name[len(name)-(limit-head):]
+}
+
+func asFunction(alias string, definition []byte) fields {
+	function := fields{"name": alias, "parameters": fields{"type": "object", "properties": fields{}}}
+	carry(function, "description", wire.Peek(definition, "description"))
+	carry(function, "parameters", wire.Peek(definition, "parameters"))
+	if string(wire.Peek(definition, "strict")) == "true" {
+		function["strict"] = true
+	}
+	if typeOf(definition) == customTool {
+		function["description"] = describeCustom(definition)
+		function["parameters"] = fields{"type": "object", "required": []string{"input"}, "properties": fields{"input": fields{"type": "string"}}}
+	}
+	return fields{"type": "function", "function": function}
+}
+
+// describeCustom explains the one argument that stands in for a tool's free-form input.
+func describeCustom(definition []byte) string {
+	description := textAt(definition, "description") + "\n\nPass the tool's whole raw input as the string argument `input`."
+	if grammar := textAt(definition, "format", "definition"); grammar != "" {
+		description += " That string must follow this " + textAt(definition, "format", "syntax") + " grammar:\n" + grammar
+	}
+	return strings.TrimSpace(description)
+}
+
+// offer puts the tools in the request. Some servers ignore tool_choice and some
+// know only its words, so a choice is also made by leaving the other tools out.
+func (b *toolbox) offer(request fields, body *wire.Object) error {
+	mode, chosen := b.choose(body.Get("tool_choice"))
+	if len(chosen) == 0 && mode == "required" {
+		return inexpressible("a tool_choice that requires a hosted tool, or one that the request does not define")
+	}
+	if len(chosen) == 0 || mode == "none" {
+		return nil
+	}
+	functions := make([]fields, len(chosen))
+	for i, t := range chosen {
+		functions[i] = b.functions[t]
+	}
+	request["tools"] = functions
+	if mode == "required" {
+		request["tool_choice"] = mode
+	}
+	carry(request, "parallel_tool_calls", body.Get("parallel_tool_calls"))
+	return nil
+}
+
+func (b *toolbox) choose(choice []byte) (mode string, chosen []tool) {
+	named := [][]byte{choice}
+	switch typeOf(choice) {
+	case "":
+		return wire.Text(choice), b.offered
+	case "allowed_tools":
+		mode, named = cmp.Or(textAt(choice, "mode"), "auto"), listAt(choice, "tools")
+	default:
+		mode = "required"
+	}
+	for _, raw := range named {
+		if t := identify(textAt(raw, "namespace"), raw); b.functions[t] != nil && !slices.Contains(chosen, t) {
+			chosen = append(chosen, t)
+		}
+	}
+	return mode, chosen
+}
+
+// resolve finds the tool that the model called. Prompts name tools as the client
+// does, so a model may use that name and not the alias. An unknown name goes to
+// the client, which tells the model so.
+func (t *Translation) resolve(name string) tool {
+	if known, ok := t.tools[name]; ok {
+		return known
+	}
+	var matches []tool
+	for _, known := range t.tools {
+		if name == known.name || name == cmp.Or(known.namespace, "functions")+"."+known.name {
+			matches = append(matches, known)
+		}
+	}
+	if len(matches) == 1 {
+		return matches[0]
+	}
+	return tool{kind: functionTool, name: name}
+}
