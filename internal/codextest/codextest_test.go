@@ -1,0 +1,97 @@
+package codextest_test
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/codextest"
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+)
+
+// direct points a signed-in Codex straight at a backend. Codex insists on TLS
+// when its turns and its calls about the login share an origin.
+func direct(t *testing.T, opts fakebackend.Options) (*codextest.Codex, *fakebackend.Backend, *fakebackend.Account) {
+	opts.TLS = true
+	b := fakebackend.Start(opts)
+	t.Cleanup(b.Close)
+	a := b.AddLogin("a")
+	return codextest.New(t, b, a, codextest.BaseURL(b.ChatGPTURL()+"/codex")), b, a
+}
+
+func wantMessage(t *testing.T, got codextest.Result, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if got.Code != 0 || !strings.Contains(got.Stdout, part) {
+			t.Fatalf("want a final message with %q, got %s", part, got)
+		}
+	}
+}
+
+func TestCodexCompletesAShellRoundTrip(t *testing.T) {
+	results := map[string]string{fakebackend.ClassicModel: "function_call_output", fakebackend.LiteModel: "custom_tool_call_output"}
+	for model, result := range results {
+		for _, socket := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/socket=%t", model, socket), func(t *testing.T) {
+				codex, b, _ := direct(t, fakebackend.Options{NoSockets: !socket})
+				got := codex.Exec("-m", model, "run: echo round   trip")
+				wantMessage(t, got, "Done by a", "round trip") // only a real shell joins the words
+				if strings.Contains(got.Stderr, "warning:") {
+					t.Errorf("Codex warned: %s", got)
+				}
+				turns := b.Turns()
+				if len(turns) != 2 {
+					t.Fatalf("got %d turns, want the call and its result", len(turns))
+				}
+				last := turns[1]
+				if (last.Socket != 0) != socket || (last.JSON()["previous_response_id"] != nil) != socket {
+					t.Errorf("the result came on socket %d after %v", last.Socket, last.JSON()["previous_response_id"])
+				}
+				if !bytes.Contains(last.Body, []byte(`"type":"`+result)) || !strings.HasPrefix(last.TurnState, "state-a") {
+					t.Errorf("want a %s and a's turn state, got state %q and %s", result, last.TurnState, last.Body)
+				}
+			})
+		}
+	}
+}
+
+func TestCodexCompactsAndResumes(t *testing.T) {
+	for _, socket := range []bool{false, true} {
+		t.Run(fmt.Sprintf("socket=%t", socket), func(t *testing.T) {
+			codex, b, _ := direct(t, fakebackend.Options{NoSockets: !socket, IssuerOnly: true})
+			b.InflateUsage(300_000)
+			first := codex.Exec("-m", fakebackend.LiteModel, "run: echo kept   whole")
+			wantMessage(t, first, "Done by a", "kept whole")
+
+			b.Forget()
+			wantMessage(t, codex.Resume(first.Thread, "-m", fakebackend.LiteModel, "hi"), "Hello from a")
+			body := b.Turns()[0].Body
+			if !bytes.Contains(body, []byte(`"type":"compaction"`)) || bytes.Contains(body, []byte(`"type":"custom_tool_call_output"`)) {
+				t.Errorf("want a compaction in place of the tool's result, got %s", body)
+			}
+		})
+	}
+}
+
+func TestCodexRunsWithAKeyOrWithNoCredentials(t *testing.T) {
+	b := fakebackend.Start(fakebackend.Options{})
+	defer b.Close()
+	key := b.AddKey("paid")
+	b.AddKeyless("open")
+	base := codextest.BaseURL(b.APIURL())
+	wantMessage(t, codextest.New(t, b, key, base).Exec("run: echo by   key"), "Done by paid", "by key")
+	wantMessage(t, codextest.New(t, b, nil, base).Exec("hi"), "Hello from open")
+	wantMessage(t, codextest.New(t, b, nil, codextest.Provider(b.APIURL(), key.Key(), false)).Exec("-m", "any", "hi"), "Hello from paid")
+}
+
+func TestCodexRefreshesItsLoginAndReportsASpentOne(t *testing.T) {
+	codex, _, a := direct(t, fakebackend.Options{})
+	a.RevokeAccess()
+	a.Spend(time.Now().Add(time.Hour))
+	got := codex.Exec("hi")
+	if got.Code != 1 || !strings.Contains(got.Stderr, "usage limit") || a.Count(fakebackend.Refresh) != 1 {
+		t.Errorf("want one refresh and the usage-limit message, got %d and %s", a.Count(fakebackend.Refresh), got)
+	}
+}
