@@ -96,10 +96,7 @@ func applyKeyEdit(name string, text []byte, edit keyEdit) ([]byte, error) {
 	}
 	text = []byte(strings.Join(lines, lineEnd) + lineEnd)
 
-	got, r := decodeFile(name, text)
-	if err := r.err(); err != nil {
-		return nil, fmt.Errorf("nothing was changed, as the settings would be invalid:\n%w", err)
-	}
+	got, _ := decodeFile(name, text)
 	sameKeys := slices.EqualFunc(got.ClientKeys, keys, func(a, b ClientKey) bool {
 		return a.Name == b.Name && slices.Equal(a.Models, b.Models) && slices.Equal(a.Accounts, b.Accounts)
 	})

@@ -37,13 +37,15 @@ type node struct {
 // parseTree returns the one document in text, or nil if there is none to read.
 func parseTree(text []byte, r *report) *node {
 	source := normalize(string(files.DecodeText(text)))
-	for i, line := range strings.Split(source, "\n") {
+	lines := strings.Split(source, "\n")
+	for i, line := range lines {
 		if problem := lineProblem(line); problem != "" {
 			r.add(i+1, "", "%s", problem)
 			return nil
 		}
+		lines[i] = strings.TrimRight(line, " \t") // the parser refuses a tab on a blank line
 	}
-	file, err := parseYAML(source)
+	file, err := parseYAML(strings.Join(lines, "\n"))
 	if err != nil {
 		line, message := describeSyntaxError(err)
 		r.add(line, "", "not valid YAML: %s; check the indentation, brackets and quotes around this line", message)
@@ -75,6 +77,8 @@ func lineProblem(line string) string {
 		return ""
 	case strings.Contains(line[:len(line)-len(content)], "\t"):
 		return "the line is indented with a tab; YAML needs spaces"
+	case strings.HasPrefix(content, "```"):
+		return "this is a Markdown code fence; remove the lines with ```"
 	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
 		return "the line is not UTF-8 text; save the file as UTF-8"
 	}
