@@ -1,0 +1,179 @@
+package codexhome
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/files"
+)
+
+// A later edit's backup must not replace the only copy of the user's own file.
+const (
+	originalSuffix = ".before-ocx"
+	backupSuffix   = ".ocx-backup"
+)
+
+// Plan is a checked edit of config.toml that is yet to be applied.
+type Plan struct {
+	File     string
+	Backup   string   // where Apply keeps the present file; empty if there is none, or no change
+	Mode     Mode     // of a sync
+	Warnings []string // whole sentences for the user
+
+	home          config.Home
+	before, after string
+	userSettings  string
+	record        record
+	restores      bool
+	removes       bool // the file was made by a sync, and nothing is left in it
+}
+
+func newPlan(s *setup) *Plan {
+	p := &Plan{File: configFile(s.home), home: s.home, before: s.String(), userSettings: userSettings(s.values)}
+	switch {
+	case !s.exists:
+	case s.isOurs(keyProvider) || s.isOurs(keyBaseURL) || s.hasTable():
+		p.Backup = p.File + backupSuffix
+	default:
+		p.Backup = p.File + originalSuffix
+	}
+	return p
+}
+
+// finish takes the edited setup, and makes sure that only our settings differ.
+func (p *Plan) finish(s *setup) (*Plan, error) {
+	if s.err != nil || userSettings(s.values) != p.userSettings {
+		return nil, fmt.Errorf("%s cannot be edited safely; check that %s and %s are strings, and that model_providers is a table",
+			p.File, keyProvider, keyBaseURL)
+	}
+	p.after, p.record, p.Warnings = s.String(), s.record, s.warnings
+	if !p.Changed() {
+		p.Backup = ""
+	} else if info, err := os.Stat(p.File); err == nil && info.Mode().Perm()&0o200 == 0 {
+		return nil, fmt.Errorf("%s is read-only; make it writable, or edit it where it is generated", p.File)
+	}
+	return p, nil
+}
+
+// userSettings returns, in a form to compare, all that an edit must not change.
+func userSettings(values map[string]any) string {
+	rest := maps.Clone(values)
+	delete(rest, keyProvider)
+	delete(rest, keyBaseURL)
+	delete(rest, keyCatalog)
+	if providers, ok := rest["model_providers"].(map[string]any); ok || rest["model_providers"] == nil {
+		others := map[string]any{}
+		maps.Copy(others, providers)
+		delete(others, providerID)
+		rest["model_providers"] = others
+	}
+	text, err := toml.Marshal(rest)
+	return fmt.Sprint(string(text), err)
+}
+
+// Changed reports whether applying the plan alters config.toml.
+func (p *Plan) Changed() bool { return p.before != p.after }
+
+var (
+	keyInPath   = regexp.MustCompile(`(/k/)[^/\s]+`)
+	userInURL   = regexp.MustCompile(`(://)[^/\s]+@`)
+	namedSecret = regexp.MustCompile(`(?i)((?:key|token|secret|password|authorization)["']?[ \t]*[=:][ \t]*)[^\r\n]+`)
+)
+
+// Diff returns the change as a unified diff, or "" if there is none. It
+// withholds the client key, and what looks like a secret in the lines around.
+func (p *Plan) Diff() string {
+	text := string(diff.Diff(p.File, []byte(p.before), p.File, []byte(p.after)))
+	text = keyInPath.ReplaceAllString(text, "${1}withheld")
+	text = userInURL.ReplaceAllString(text, "${1}withheld@")
+	return namedSecret.ReplaceAllString(text, `${1}"withheld"`)
+}
+
+// Apply carries out the plan, and removes Codex's cached model list. It writes
+// nothing if config.toml has changed since the plan was made.
+func (p *Plan) Apply() error {
+	present, err := os.ReadFile(p.File)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if string(present) != p.before {
+		return fmt.Errorf("%s has just been changed by another program; try again", p.File)
+	}
+	if p.Backup != "" {
+		if err := files.Replace(p.Backup, present); err != nil {
+			return fmt.Errorf("backing up %s: %w", p.File, err)
+		}
+	}
+	if err := p.commit(); err != nil {
+		return err
+	}
+	return RemoveModelsCache(p.home)
+}
+
+// commit orders the writes so that, wherever a crash falls, each of the user's
+// values is in config.toml or in the record.
+func (p *Plan) commit() error {
+	path := recordFile(p.home)
+	var next []byte
+	if p.record.Mode != "" {
+		next, _ = json.MarshalIndent(p.record, "", "  ") // strings always encode
+	}
+	if p.restores {
+		if err := p.writeConfig(); err != nil {
+			return err
+		}
+		return store(path, next)
+	}
+	previous, _ := os.ReadFile(path)
+	if err := store(path, next); err != nil {
+		return err
+	}
+	if err := p.writeConfig(); err != nil {
+		return errors.Join(err, store(path, previous))
+	}
+	return nil
+}
+
+func (p *Plan) writeConfig() error {
+	switch {
+	case !p.Changed():
+		return nil
+	case p.removes:
+		return removeFile(p.File)
+	}
+	return files.Replace(p.File, []byte(p.after))
+}
+
+// store makes a file hold data, or be absent if there is none.
+func store(path string, data []byte) error {
+	if len(data) == 0 {
+		return removeFile(path)
+	}
+	if present, _ := os.ReadFile(path); bytes.Equal(present, data) {
+		return nil
+	}
+	return files.Replace(path, data)
+}
+
+// RemoveModelsCache makes Codex fetch the model list afresh when it next starts.
+func RemoveModelsCache(home config.Home) error {
+	return removeFile(filepath.Join(home.CodexDir, "models_cache.json"))
+}
+
+func removeFile(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
