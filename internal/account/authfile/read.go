@@ -126,7 +126,7 @@ func recognize(doc object) ([]Entry, error) {
 	switch {
 	case doc.text("link") != "":
 		link := Link{doc.text("link"), doc.text("record")}
-		return []Entry{{Format: Codex, Link: link, Provider: doc.text("provider"), Priority: priority(doc, "priority")}}, nil
+		return []Entry{{Format: Codex, Link: link, Priority: priority(doc, "priority")}}, nil
 	case doc.get("codexAuthJson") != nil, doc.get("authJson") != nil:
 		return []Entry{codexLBEntry(doc)}, nil
 	case doc.child("tokens") != nil, doc.text("OPENAI_API_KEY") != "", doc.text("auth_mode") != "":

@@ -149,7 +149,7 @@ func (r *refusal) endsGrant() bool {
 	case "refresh_token_reused", "refresh_token_expired", "refresh_token_invalidated", "invalid_grant":
 		return r.status < http.StatusInternalServerError
 	}
-	return r.status == http.StatusUnauthorized && r.code != ""
+	return r.status == http.StatusUnauthorized && r.code != "" && r.code != "invalid_client"
 }
 
 // plainCode returns code if it looks like an error code and so is safe to show.

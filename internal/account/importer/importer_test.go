@@ -1,0 +1,189 @@
+package importer_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/ocxproxy/ocx-proxy/internal/account"
+	"github.com/ocxproxy/ocx-proxy/internal/account/importer"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/files"
+)
+
+var copied, linked, dryRun = importer.Options{}, importer.Options{Link: true}, importer.Options{DryRun: true}
+
+// move is a home, and a folder of another tool to import from.
+type move struct {
+	*testing.T
+	*fakebackend.Backend
+	clock *clockwork.FakeClock
+	home  config.Home
+	cfg   *config.Config
+	from  string
+}
+
+func newMove(t *testing.T) *move {
+	m := &move{T: t, clock: clockwork.NewFakeClock(), cfg: config.Default(), from: t.TempDir()}
+	m.home = config.Home{Dir: t.TempDir(), CodexDir: t.TempDir()}
+	m.Backend = fakebackend.Start(fakebackend.Options{Clock: m.clock})
+	t.Cleanup(m.Close)
+	m.cfg.ChatGPT.AuthURL = m.URL()
+	return m
+}
+
+func (m *move) put(name, format string, args ...any) {
+	if err := files.Replace(filepath.Join(m.from, name), fmt.Appendf(nil, format, args...)); err != nil {
+		m.Fatal(err)
+	}
+}
+
+func (m *move) putEveryFormat() (inOpenCodex *fakebackend.Account) {
+	cli := m.AddLogin("cli")
+	m.put("Home Office.JSON", "%s", m.AddLogin("codex").AuthJSON())
+	m.put("claude.json", `{"type":"claude","access_token":"a"}`)
+	m.put("cli.json", `{"type":"codex","access_token":%q,"refresh_token":%q,"disabled":true,"priority":5}`, cli.AccessToken(), cli.RefreshToken())
+	m.put("config.json", `{"codexAccounts":[{"id":"acct-1","alias":"Work"}],"pausedCodexAccountIds":["acct-1"],"codexAccountPriorities":{"acct-1":900}}`)
+	m.put("export.json", `{"codexAuthJson":%s}`, m.AddLogin("lb").AuthJSON())
+	inOpenCodex = m.AddLogin("open")
+	m.putOpenCodex(inOpenCodex)
+	return inOpenCodex
+}
+
+func (m *move) putOpenCodex(a *fakebackend.Account) {
+	m.put("codex-accounts.json", `{"acct-1":{"generation":3,"credential":{"accessToken":%q,"refreshToken":%q,"chatgptAccountId":%q}},
+		"acct-2":{"generation":5,"deletedAt":1767323045000}}`, a.AccessToken(), a.RefreshToken(), a.Workspace())
+}
+
+func (m *move) run(options importer.Options, want string) importer.Report {
+	m.Helper()
+	report, err := importer.Import(m.Context(), m.home, m.cfg, m.from, options)
+	var got []string
+	for _, r := range report.Results {
+		line := strings.TrimSpace(string(r.Action) + " " + r.ID)
+		if r.Paused {
+			line += " paused"
+		}
+		got = append(got, line)
+	}
+	if err != nil || strings.Join(got, ", ") != want {
+		m.Fatalf("got  %s\nwant %s\n%+v, %v", strings.Join(got, ", "), want, report, err)
+	}
+	return report
+}
+
+func (m *move) pool() map[string]*account.Account {
+	registry := account.NewRegistry(m.home, m.clock)
+	m.Cleanup(registry.Close)
+	accounts, problems := registry.Load(m.cfg, &http.Client{})
+	if len(problems) > 0 {
+		m.Fatal(problems)
+	}
+	pool := map[string]*account.Account{}
+	for _, a := range accounts {
+		pool[a.ID] = a
+	}
+	return pool
+}
+
+func (m *move) wantToken(id string, upstream *fakebackend.Account) {
+	m.Helper()
+	if c, err := m.pool()[id].Credential(m.Context()); err != nil || c.Token != upstream.AccessToken() || c.Workspace != upstream.Workspace() {
+		m.Errorf("%s lacks the newest token: %v", id, err)
+	}
+}
+
+func TestAFolderOfEveryFormatIsImportedOnce(t *testing.T) {
+	m := newMove(t)
+	m.putEveryFormat()
+	const first = "added home-office, skipped, added cli paused, added work paused, skipped, added lb"
+	m.run(dryRun, first)
+	if written, _ := os.ReadDir(m.home.Dir); len(written) > 0 {
+		t.Fatalf("a dry run wrote %v", written)
+	}
+	if report := m.run(copied, first); report.Notice == "" || report.Count(account.Skipped) != 2 {
+		t.Errorf("got %+v", report)
+	}
+	if pool := m.pool(); len(pool) != 4 || pool["cli"].Settings.Priority != 5 || pool["work"].Settings.Priority != 100 {
+		t.Errorf("the pool is %v", pool)
+	}
+	if report := m.run(copied, "unchanged home-office, skipped, unchanged cli, unchanged work, skipped, unchanged lb"); report.Notice != "" {
+		t.Errorf("a repeat gave the notice %q", report.Notice)
+	}
+}
+
+func TestALinkFollowsItsSourceUntilItIsCopied(t *testing.T) {
+	m := newMove(t)
+	upstream := m.putEveryFormat()
+	m.run(linked, "added home-office, skipped, added cli paused, added work paused, skipped, skipped")
+	m.run(linked, "unchanged home-office, skipped, unchanged cli, unchanged work, skipped, skipped")
+	upstream.ExpireIn(time.Hour)
+	m.putOpenCodex(upstream)
+	m.wantToken("work", upstream)
+	if work := m.pool()["work"]; !work.Linked || work.Settings.Priority != 100 {
+		t.Errorf("work is %+v", work)
+	}
+	m.run(copied, "updated home-office, skipped, updated cli, updated work, skipped, added lb")
+	if m.pool()["work"].Linked {
+		t.Error("work is still linked")
+	}
+}
+
+func TestAnOlderTokenNeverReplacesANewerOne(t *testing.T) {
+	for _, later := range []time.Duration{time.Millisecond, time.Hour} {
+		m := newMove(t)
+		upstream := m.AddLogin("work")
+		upstream.ExpireIn(0)
+		m.put("auth.json", "%s", upstream.AuthJSON())
+		m.run(copied, "added work")
+		m.clock.Advance(later)
+		m.wantToken("work", upstream) // by a refresh
+		m.run(copied, "unchanged work")
+		m.wantToken("work", upstream)
+
+		m.clock.Advance(time.Minute)
+		upstream.ExpireIn(time.Hour)
+		m.put("auth.json", "%s", upstream.AuthJSON())
+		m.run(copied, "updated work")
+		m.wantToken("work", upstream)
+	}
+}
+
+func TestWorkspacesAndSeatsStayApartAndCopiesDoNot(t *testing.T) {
+	m := newMove(t)
+	for i, who := range [][2]string{{"u1", "w1"}, {"u1", "w2"}, {"u2", "w1"}, {"u1", "w1"}} {
+		a := m.AddLogin(fmt.Sprint(i), fakebackend.User(who[0]), fakebackend.Workspace(who[1]), fakebackend.Email("con@example.com"))
+		m.put(fmt.Sprint(i, ".json"), `{"authJson":%q}`, a.AuthJSON())
+	}
+	for _, options := range []importer.Options{dryRun, copied} {
+		m.run(options, "added con-2, added con-3, added con-4, unchanged con-2") // Windows reserves "con"
+	}
+}
+
+func TestTheLoginThatCodexUsesIsNotCopied(t *testing.T) {
+	m := newMove(t)
+	m.from = m.home.CodexDir
+	m.put("auth.json", "%s", m.AddLogin("codex").AuthJSON())
+	m.run(copied, "unchanged main")
+}
+
+func TestNothingToImportIsExplained(t *testing.T) {
+	m := newMove(t)
+	check := func(path, want string) {
+		if _, err := importer.Import(t.Context(), m.home, m.cfg, path, copied); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", path, err, want)
+		}
+	}
+	check(m.from, "no .json file")
+	check(filepath.Join(m.from, "auth.json"), "no file or folder")
+	m.put("config.toml", `cli_auth_credentials_store = "keyring"`)
+	check(m.from, "ocx account login")
+	check(filepath.Join(m.from, "auth.json"), "ocx account login")
+}

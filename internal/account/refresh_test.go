@@ -1,0 +1,244 @@
+package account_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/ocxproxy/ocx-proxy/internal/account"
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/testkit"
+)
+
+// holdRefresh starts a refresh of an expired login, whose only caller leaves
+// while the issuer is still to answer.
+func (w *world) holdRefresh(upstream *fakebackend.Account, a *account.Account) *fakebackend.Gate {
+	gate := fakebackend.NewGate()
+	upstream.Fail(fakebackend.Refresh, fakebackend.Stall(fakebackend.BeforeHeaders, gate))
+	ctx, leave := context.WithCancel(w.Context())
+	left := make(chan error)
+	go func() {
+		_, err := a.Credential(ctx)
+		left <- err
+	}()
+	testkit.Eventually(w, "the refresh has begun", func() bool { return gate.Waiting() == 1 })
+	leave()
+	if err := <-left; !errors.Is(err, context.Canceled) {
+		w.Errorf("the caller who left got %v", err)
+	}
+	return gate
+}
+
+func TestOneRefreshServesAllWaitersThoughTheFirstLeaves(t *testing.T) {
+	w := newWorld(t)
+	upstream, a := w.own("work", 0)
+	gate := w.holdRefresh(upstream, a)
+	reloaded := w.account("work")
+
+	var waiters sync.WaitGroup
+	for range 19 {
+		waiters.Go(func() {
+			c, err := reloaded.Credential(t.Context())
+			if err != nil || c.Token != upstream.AccessToken() || c.Workspace != upstream.Workspace() || w.saved(a.File).AccessToken != c.Token {
+				t.Errorf("a waiter did not get the new token from disk: %v", err)
+			}
+		})
+	}
+	gate.Open()
+	waiters.Wait()
+	w.wantRefreshes(upstream, 1)
+}
+
+func TestTwoProcessesShareOneRefresh(t *testing.T) {
+	w := newWorld(t)
+	upstream, server := w.own("work", 0)
+	other := w.newRegistry(w.clock)
+	gate := w.holdRefresh(upstream, server)
+	other.Exclusive = func(_ context.Context, _ string, refresh func() error) error {
+		gate.Open()
+		return refresh()
+	}
+	command, _ := other.Load(w.cfg, &http.Client{})
+
+	if got := w.credential(command[0]); got != w.credential(server) || got.Token != upstream.AccessToken() {
+		t.Error("the two have different tokens")
+	}
+	w.wantRefreshes(upstream, 1)
+}
+
+func TestARefusedTokenIsRefreshedOnceAndLateNewsChangesNothing(t *testing.T) {
+	w := newWorld(t)
+	upstream, a := w.own("work", time.Hour)
+	old := w.credential(a)
+	for range 2 {
+		if c, err := a.Renew(t.Context(), old); err != nil || c == old || c.Token != upstream.AccessToken() {
+			t.Fatalf("not renewed: %v", err)
+		}
+	}
+	w.wantRefreshes(upstream, 1)
+	if a.Refused(old); a.Problem() != "" {
+		t.Errorf("a replaced token gave the problem %q", a.Problem())
+	}
+
+	a.Refused(w.credential(a))
+	if _, err := w.account("work").Credential(t.Context()); !errors.Is(err, account.ErrNeedsLogin) || !strings.Contains(a.Problem(), "ocx account login work") {
+		t.Errorf("got %v and the problem %q", err, a.Problem())
+	}
+	w.wantRefreshes(upstream, 1)
+	if a.Retry(); a.Problem() != "" {
+		t.Errorf("after Retry: %q", a.Problem())
+	}
+}
+
+func TestAFaultOfTheIssuerIsNoReasonForALogin(t *testing.T) {
+	w := newWorld(t)
+	upstream, a := w.own("work", time.Hour)
+	old := w.credential(a)
+	for name, fault := range map[string]fakebackend.Fault{
+		"503":      fakebackend.ServerError(503),
+		"429":      fakebackend.SlowDown(),
+		"edge":     fakebackend.EdgeBlock(),
+		"cut":      fakebackend.Cut(fakebackend.BeforeHeaders),
+		"redirect": fakebackend.Redirect(w.URL() + "/oauth/token"),
+		"portal":   fakebackend.Raw(200, "text/html", "<html>"),
+		"no token": fakebackend.Raw(200, "application/json", "{}"),
+		"echo":     fakebackend.Refuse(400, "", upstream.RefreshToken(), upstream.RefreshToken()),
+	} {
+		w.Forget()
+		upstream.Fail(fakebackend.Refresh, fault)
+		_, err := a.Renew(t.Context(), old)
+		if err == nil || errors.Is(err, account.ErrNeedsLogin) || a.Problem() != "" || strings.Contains(err.Error(), upstream.RefreshToken()) {
+			t.Errorf("%s: got %v and the problem %q", name, err, a.Problem())
+		}
+		if n := len(w.Requests(fakebackend.Refresh)); n != 1 {
+			t.Errorf("%s: the refresh token was sent %d times", name, n)
+		}
+	}
+	upstream.Recover()
+	if c, err := a.Renew(t.Context(), old); err != nil || c == old {
+		t.Errorf("after the outage: %v", err)
+	}
+}
+
+func TestARefusedGrantNeedsLoginUntilTheFileChanges(t *testing.T) {
+	w := newWorld(t)
+	upstream, a := w.own("work", time.Hour)
+	upstream.Revoke()
+	if _, err := a.Renew(t.Context(), w.credential(a)); !errors.Is(err, account.ErrNeedsLogin) {
+		t.Fatalf("got %v", err)
+	}
+	if problem := w.account("work").Problem(); !strings.Contains(problem, "refresh_token_invalidated") {
+		t.Errorf("after a reload the problem is %q", problem)
+	}
+	upstream.ExpireIn(time.Hour)
+	w.write("accounts/work.json", upstream.AuthJSON())
+	if w.account("work"); a.Problem() != "" || w.credential(a).Token != upstream.AccessToken() {
+		t.Errorf("after a new login the problem is %q", a.Problem())
+	}
+}
+
+func TestAnEarlyRefreshDelaysNoTurnAndCloseWaitsForIt(t *testing.T) {
+	w := newWorld(t)
+	upstream, a := w.own("work", time.Minute)
+	old, gate := upstream.AccessToken(), fakebackend.NewGate()
+	upstream.Fail(fakebackend.Refresh, fakebackend.Stall(fakebackend.BeforeHeaders, gate))
+	testkit.Eventually(t, "the refresh has begun", func() bool { return w.credential(a).Token == old && gate.Waiting() == 1 })
+
+	go gate.Open()
+	w.registry.Close()
+	if saved := w.saved(a.File).AccessToken; saved == old || saved != w.credential(a).Token {
+		t.Error("the rotated token was lost")
+	}
+	w.wantRefreshes(upstream, 1)
+}
+
+func TestAFailedEarlyRefreshKeepsTheTokenUntilItExpires(t *testing.T) {
+	w := newWorld(t)
+	upstream, a := w.own("work", time.Minute)
+	upstream.Revoke()
+	old := w.credential(a)
+	testkit.Eventually(t, "the refresh was tried", func() bool { return upstream.Count(fakebackend.Refresh) == 1 })
+	w.registry.Close()
+	if w.clock.Advance(59 * time.Second); w.credential(a) != old || a.Problem() != "" {
+		t.Errorf("a good token was given up: %q", a.Problem())
+	}
+	if w.clock.Advance(time.Second); a.Problem() == "" {
+		t.Error("an expired token with no grant is no problem")
+	}
+}
+
+func TestAGoodTokenCostsNoAllocation(t *testing.T) {
+	_, a := newWorld(t).own("work", time.Hour)
+	if n := testing.AllocsPerRun(100, func() { _, _ = a.Credential(t.Context()); a.Problem() }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func TestAClockFarAheadDoesNotRefreshOnEveryTurn(t *testing.T) {
+	w := newWorld(t)
+	w.registry = w.newRegistry(clockwork.NewFakeClockAt(w.clock.Now().AddDate(1, 0, 0)))
+	upstream, _ := w.own("work", time.Hour)
+	for range 3 {
+		w.credential(w.account("work"))
+	}
+	w.wantRefreshes(upstream, 1)
+}
+
+func TestARefreshDoesNotBringBackARemovedFile(t *testing.T) {
+	w := newWorld(t)
+	upstream, a := w.own("work", 0)
+	gate := w.holdRefresh(upstream, a)
+	w.must(os.Remove(a.File))
+	gate.Open()
+	if w.registry.Close(); exists(a.File) || w.registry.Unsaved() != nil {
+		t.Errorf("the file is back, or unsaved: %v", w.registry.Unsaved())
+	}
+}
+
+func TestARefreshDoesNotOverwriteALoginMadeMeanwhile(t *testing.T) {
+	for _, user := range []string{"user-work", "user-other"} {
+		w := newWorld(t)
+		upstream, a := w.own("work", 0)
+		gate := w.holdRefresh(upstream, a)
+		newer := w.AddLogin("newer", fakebackend.User(user), fakebackend.Workspace(upstream.Workspace()))
+		w.write("accounts/work.json", newer.AuthJSON())
+		gate.Open()
+		if w.registry.Close(); w.saved(a.File).RefreshToken != newer.RefreshToken() {
+			t.Errorf("the login of %s was overwritten", user)
+		}
+	}
+}
+
+func TestATokenThatCannotBeSavedServesWhileSavingIsRetried(t *testing.T) {
+	w := newWorld(t)
+	upstream, a := w.own("work", 0)
+	// No temporary file can be named after this one, whoever runs the test.
+	unwritable := filepath.Join(w.home.Dir, strings.Repeat("x", 252))
+	w.must(os.Rename(a.File, unwritable))
+	if err := os.Symlink(unwritable, a.File); err != nil {
+		t.Skip("this needs symbolic links:", err)
+	}
+	c := w.credential(a)
+	if c.Token != upstream.AccessToken() || w.credential(w.account("work")) != c || w.registry.Unsaved() == nil {
+		t.Fatalf("want the new token in use, and unsaved: %v", w.registry.Unsaved())
+	}
+	c, err := a.Renew(t.Context(), c) // with the refresh token that is in memory only
+	w.must(err)
+
+	w.must(os.Rename(unwritable, a.File))
+	testkit.Eventually(t, "the token is saved", func() bool {
+		w.clock.Advance(time.Second)
+		return w.registry.Unsaved() == nil
+	})
+	if w.saved(a.File).AccessToken != c.Token {
+		t.Error("the file has an old token")
+	}
+}
