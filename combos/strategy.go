@@ -21,7 +21,7 @@ func (h *history) rank(c Combo, all []candidate, seed uint64, now time.Time) (ke
 		}
 	case "random":
 		// The draw depends on the count of placements alone, so Order foretells Place.
-		shuffle(all, rand.New(rand.NewPCG(seed^xxhash.Sum64String(c.Name), h.placements))) //nolint:gosec // spreads load; guards nothing
+		shuffle(all, rand.New(rand.NewPCG(seed^xxhash.Sum64String(c.Name), h.placements)))
 	case "least-used":
 		sortBy(all, func(c candidate) float64 { return float64(c.uses) / float64(c.share()) })
 	case "reset-window":

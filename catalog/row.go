@@ -1,0 +1,138 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/ocxproxy/ocx-proxy/combos"
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// A Row describes one entry of the list.
+type Row struct {
+	Slug string `json:"slug"`
+	Name string `json:"name"`
+	// Kind is "native", "provider", "combo" or "alias".
+	Kind string `json:"kind"`
+	// Provider and Model say what the slug stands for: for a combo or its alias,
+	// "combo" and the combo's name.
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+
+	ContextWindow int      `json:"context_window"`
+	Efforts       []string `json:"efforts"`           // nil if unknown
+	Modalities    []string `json:"modalities"`        // nil if unknown
+	Lite          bool     `json:"lite"`              // Codex speaks the lite dialect to it
+	Hidden        bool     `json:"hidden"`            // Codex's picker does not show it
+	Targets       []string `json:"targets,omitempty"` // a combo's, as slugs
+
+	fields   *wire.Object
+	unlisted bool
+	reviewer string // the auto-review model that the settings ask for
+}
+
+func (r *Row) set(key string, value any) { r.fields.Set(key, wire.Marshal(value)) }
+
+func (r *Row) number(key string) int { return int(wire.Number(r.fields.Get(key))) }
+
+func (r *Row) flag(key string) bool { return string(r.fields.Get(key)) == "true" }
+
+// texts returns a list of strings, or nil if the row has no such list.
+func (r *Row) texts(key string) (texts []string) {
+	for _, element := range r.fields.List(key) {
+		texts = append(texts, wire.Text(element))
+	}
+	return texts
+}
+
+func (r *Row) rename(slug, name string) {
+	r.Slug, r.Name = slug, name
+	r.set("slug", slug)
+	r.set("display_name", name)
+}
+
+// limits are a model's sizes in tokens; 0 is unknown.
+type limits struct{ window, largest, effective, compactAt int }
+
+func (r *Row) limits() limits {
+	window := r.ContextWindow
+	return limits{
+		window:    window,
+		largest:   max(window, r.number("max_context_window")),
+		effective: window * cmp.Or(r.number("effective_context_window_percent"), 95) / 100,
+		compactAt: r.number("auto_compact_token_limit"),
+	}
+}
+
+// setLimits leaves a tenth of the window, at least, for the compaction itself.
+func (r *Row) setLimits(l limits) {
+	if l.window <= 0 {
+		return
+	}
+	r.ContextWindow = l.window
+	r.set("context_window", l.window)
+	r.set("max_context_window", max(l.window, l.largest))
+	r.set("auto_compact_token_limit", smallest(l.window*9/10, l.compactAt, l.effective))
+	if l.effective > 0 {
+		r.set("effective_context_window_percent", min(max((l.effective*100+99)/l.window, 1), 100))
+	}
+}
+
+// smallest ignores sizes that are unknown.
+func smallest(sizes ...int) (least int) {
+	for _, size := range sizes {
+		if size > 0 && (least == 0 || size < least) {
+			least = size
+		}
+	}
+	return least
+}
+
+// setEfforts offers a ladder, whose default is as near to preferred as it can be.
+func (r *Row) setEfforts(ladder []string, preferred string, descriptions map[string]string) {
+	r.Efforts = ladder
+	levels := make([]map[string]string, len(ladder))
+	for i, effort := range ladder {
+		levels[i] = map[string]string{"effort": effort, "description": cmp.Or(descriptions[effort], "Reasoning effort "+effort)}
+	}
+	r.set("supported_reasoning_levels", levels)
+	if len(ladder) == 0 {
+		r.fields.Delete("default_reasoning_level")
+		return
+	}
+	r.set("default_reasoning_level", cmp.Or(combos.Clamp(preferred, ladder), combos.Clamp("medium", ladder), ladder[0]))
+}
+
+// setModalities tells Codex only of those that it knows, and of text if there are none.
+func (r *Row) setModalities(modalities []string) {
+	r.Modalities = modalities
+	known := slices.DeleteFunc(slices.Clone(modalities), func(m string) bool { return !isModality(m) })
+	if len(known) == 0 {
+		known = []string{"text"}
+	}
+	r.set("input_modalities", known)
+}
+
+func isModality(name string) bool { return name == "text" || name == "image" || name == "audio" }
+
+// offeredModalities is what Codex makes of the row, its own default included.
+func (r *Row) offeredModalities() []string {
+	if r.fields.Get("input_modalities") == nil {
+		return []string{"text", "image"}
+	}
+	return r.texts("input_modalities")
+}
+
+// featureFlags names the features that the row claims, those of a later Codex too.
+func featureFlags(r *Row) (keys []string) {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(r.fields.Bytes(), &members) // it has been parsed before
+	for key, value := range members {
+		if strings.HasPrefix(key, "support") && key != "supported_in_api" && string(value) == "true" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}

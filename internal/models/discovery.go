@@ -1,0 +1,122 @@
+package models
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// providerList is what one provider's /models told.
+type providerList struct {
+	Endpoint string       `json:"endpoint"` // the list is void once the provider points elsewhere
+	Models   []discovered `json:"models"`
+}
+
+// discovered is a model as its provider describes it.
+type discovered struct {
+	ID         string   `json:"id"`
+	Window     int      `json:"context_window,omitempty"`
+	Efforts    []string `json:"efforts,omitempty"`
+	Modalities []string `json:"modalities,omitempty"`
+	Price      *Price   `json:"price,omitempty"`
+}
+
+// endpoint is a digest, as a base URL may hold a secret.
+func endpoint(p config.Provider) string { return fmt.Sprintf("%016x", xxhash.Sum64String(p.BaseURL)) }
+
+// parseDiscovery reads a list in OpenAI's form, or a bare array, in order of ID.
+func parseDiscovery(body []byte) ([]discovered, error) {
+	entries := wire.Elements(body)
+	if list, err := wire.ParseObject(body); err == nil && list.Get("data") != nil {
+		entries = list.List("data")
+	} else if entries == nil {
+		return nil, errors.New("the reply is no model list; base_url usually ends in /v1")
+	}
+	var models []discovered
+	for _, entry := range entries {
+		if m := readModel(entry); isName(m.ID) && writesText(m.ID, entry) {
+			models = append(models, m)
+		}
+	}
+	slices.SortStableFunc(models, func(a, b discovered) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(models, func(a, b discovered) bool { return a.ID == b.ID }), nil
+}
+
+func readModel(entry []byte) discovered {
+	efforts := names(wire.Peek(entry, "reasoning", "supported_efforts"))
+	order := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}
+	slices.SortStableFunc(efforts, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
+	return discovered{
+		ID:         wire.Text(wire.Peek(entry, "id")),
+		Window:     readWindow(entry),
+		Efforts:    efforts,
+		Modalities: names(wire.Peek(entry, "architecture", "input_modalities")),
+		Price:      readPrice(wire.Peek(entry, "pricing")),
+	}
+}
+
+// readWindow prefers the size that a server runs with to the one a model was trained for.
+func readWindow(entry []byte) int {
+	for _, path := range [][]string{
+		{"max_model_len"},  // vLLM
+		{"meta", "n_ctx"},  // llama.cpp
+		{"context_length"}, // OpenRouter and many more
+		{"context_window"},
+		{"max_context_length"},
+		{"meta", "n_ctx_train"}, // older llama.cpp
+	} {
+		if tokens := wire.Number(wire.Peek(entry, path...)); tokens >= 1 && tokens <= math.MaxInt32 {
+			return int(tokens)
+		}
+	}
+	return 0
+}
+
+// readPrice reads OpenRouter's form alone, dollars a token in strings: the same
+// keys with numbers mean other units elsewhere.
+func readPrice(pricing []byte) *Price {
+	perMillion := func(key string) *float64 {
+		rate, err := strconv.ParseFloat(wire.Text(wire.Peek(pricing, key)), 64)
+		if plausible := rate >= 0 && rate < 0.01; err != nil || !plausible {
+			return nil
+		}
+		return new(math.Round(rate*1e12) / 1e6)
+	}
+	input, output := perMillion("prompt"), perMillion("completion")
+	if input == nil || output == nil {
+		return nil
+	}
+	return &Price{Input: *input, CachedInput: perMillion("input_cache_read"), Output: *output}
+}
+
+// writesText is false for embedding and image models, which cannot serve Codex.
+func writesText(id string, entry []byte) bool {
+	if outputs := names(wire.Peek(entry, "architecture", "output_modalities")); outputs != nil {
+		return slices.Contains(outputs, "text")
+	}
+	return !strings.Contains(strings.ToLower(id), "embed")
+}
+
+func names(list []byte) (names []string) {
+	for _, element := range wire.Elements(list) {
+		if name := strings.ToLower(wire.Text(element)); isName(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// isName keeps out text that would be unsafe in a terminal or a header.
+func isName(text string) bool {
+	return text != "" && len(text) <= 256 && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
+}

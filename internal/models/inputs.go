@@ -1,0 +1,95 @@
+package models
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ocxproxy/ocx-proxy/catalog"
+	"github.com/ocxproxy/ocx-proxy/combos"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+// maxDiscovered bounds one provider's rows, each of which carries a whole prompt.
+const maxDiscovered = 400
+
+// inputs is the settings and the sources in the terms of package catalog.
+type inputs struct {
+	catalog.Inputs
+	prices   map[modelKey]*config.Price
+	warnings []string
+}
+
+type modelKey struct{ provider, name string }
+
+func newInputs(cfg *config.Config, src sources) inputs {
+	in := inputs{prices: map[modelKey]*config.Price{}}
+	in.Native = src.Native
+	in.MultiAgentMode, in.AdvisoryAcknowledged = cfg.Catalog.MultiAgentMode, cfg.Catalog.AdvisoryAcknowledged
+	for _, name := range slices.Sorted(maps.Keys(cfg.Providers)) {
+		var found []discovered
+		if list := src.Providers[name]; list.Endpoint == endpoint(cfg.Providers[name]) {
+			found = list.Models
+		}
+		in.addProvider(name, cfg.Providers[name], found)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Combos)) {
+		c := cfg.Combos[name]
+		in.Combos = append(in.Combos, catalog.Combo{Combo: Combo(name, c), DisplayName: c.DisplayName, Alias: c.Alias, NativeAlias: c.NativeAlias})
+	}
+	return in
+}
+
+// addProvider lists the declared models, with discovery filling their gaps, or
+// all that were discovered if none is declared.
+func (in *inputs) addProvider(name string, settings config.Provider, found []discovered) {
+	p := catalog.Provider{Name: name, AutoReviewModel: settings.AutoReviewModel}
+	add := func(m config.Model, d discovered, unlisted bool) {
+		p.Models = append(p.Models, merge(m, d, unlisted))
+		in.prices[modelKey{name, m.ID}] = cmp.Or(m.Price, (*config.Price)(d.Price))
+	}
+	rest := slices.Clone(found)
+	for _, m := range settings.Models {
+		var d discovered
+		if i := slices.IndexFunc(rest, func(d discovered) bool { return d.ID == m.ID }); i >= 0 {
+			d, rest = rest[i], slices.Delete(rest, i, i+1)
+		}
+		add(m, d, false)
+	}
+	for i, d := range rest {
+		add(config.Model{ID: d.ID}, d, len(settings.Models) > 0 || i >= maxDiscovered)
+	}
+	if len(settings.Models) == 0 && len(found) > maxDiscovered {
+		in.warnings = append(in.warnings, fmt.Sprintf("provider %s has %d models, of which %d are listed; choose yours under providers.%[1]s.models",
+			name, len(found), maxDiscovered))
+	}
+	in.Providers = append(in.Providers, p)
+}
+
+func merge(m config.Model, d discovered, unlisted bool) catalog.Model {
+	if m.ReasoningEfforts == nil {
+		m.ReasoningEfforts = d.Efforts
+	}
+	if m.InputModalities == nil {
+		m.InputModalities = d.Modalities
+	}
+	return catalog.Model{
+		ID: m.ID, DisplayName: m.DisplayName, Unlisted: unlisted,
+		ContextWindow: cmp.Or(m.ContextWindow, d.Window), EffectiveContextWindow: m.EffectiveContextWindow, AutoCompactLimit: m.AutoCompactLimit,
+		Efforts: m.ReasoningEfforts, Modalities: m.InputModalities,
+		ContextTier: m.ContextTier, VideoProcessing: m.VideoProcessing, AutoReviewModel: m.AutoReviewModel,
+	}
+}
+
+// Combo turns a combo's settings into the terms of package combos.
+func Combo(name string, c config.Combo) combos.Combo {
+	targets := make([]combos.Target, len(c.Targets))
+	for i, t := range c.Targets {
+		targets[i] = combos.Target(t)
+	}
+	return combos.Combo{
+		Name: name, Targets: targets, Strategy: c.Strategy, StickyLimit: c.StickyLimit,
+		DefaultEffort: c.DefaultEffort, Force: c.DefaultEffortMode == "force", Adaptive: c.EffortMode == "adaptive",
+	}
+}

@@ -1,0 +1,118 @@
+package models
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/ocxproxy/ocx-proxy/catalog"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+// A List is one state of the catalog. Neither it nor anything that it returns
+// may be changed.
+type List struct {
+	document      []byte
+	etag          string
+	slugs         []string
+	summary       Summary
+	models        map[modelKey]Model
+	lacking       map[string][]string
+	clientVersion version
+}
+
+// Model is what a turn needs to know of its target.
+type Model struct {
+	ID       string   // as upstream knows it
+	Efforts  []string // nil if unknown
+	Classic  bool     // known not to speak the lite dialect
+	NoImages bool     // known to take none
+	Price    *config.Price
+}
+
+// Summary is the catalog as people read it. No list in it is nil.
+type Summary struct {
+	Rows      []Row              `json:"models"`
+	Warnings  []string           `json:"warnings"`
+	Omissions []catalog.Omission `json:"combo_omissions"`
+	Advisory  string             `json:"advisory,omitempty"`
+}
+
+// Row is one line of a Summary.
+type Row struct {
+	catalog.Row
+	Price *Price `json:"price"` // nil if it has none
+}
+
+// Price is config.Price with names for JSON.
+type Price struct {
+	Input       float64  `json:"input"`
+	CachedInput *float64 `json:"cached_input,omitempty"`
+	Output      float64  `json:"output"`
+}
+
+func newList(s setup, src sources, troubles []string) *List {
+	in := newInputs(s.cfg, src)
+	built := catalog.Build(in.Inputs)
+	l := &List{
+		document:      built.JSON(),
+		models:        index(built.Models, in.prices),
+		lacking:       src.lacking(s.accounts),
+		clientVersion: parseVersion(src.ClientVersion),
+		summary: Summary{
+			Rows:      []Row{},
+			Warnings:  append([]string{}, slices.Concat(troubles, in.warnings, built.Warnings)...),
+			Omissions: append([]catalog.Omission{}, built.Omissions...),
+			Advisory:  built.Advisory,
+		},
+	}
+	l.etag = fmt.Sprintf(`"%016x"`, xxhash.Sum64(l.document))
+	for _, r := range built.Rows {
+		l.slugs = append(l.slugs, r.Slug)
+		l.summary.Rows = append(l.summary.Rows, Row{r, (*Price)(in.prices[modelKey{r.Provider, r.Model}])})
+	}
+	return l
+}
+
+// index files each model under its ID, and under its slug's spelling if no other has that.
+func index(rows []catalog.Row, prices map[modelKey]*config.Price) map[modelKey]Model {
+	models := map[modelKey]Model{}
+	for _, r := range rows {
+		id := modelKey{r.Provider, r.Model}
+		models[id] = Model{
+			ID: r.Model, Efforts: r.Efforts, Classic: !r.Lite, Price: prices[id],
+			NoImages: r.Modalities != nil && !slices.Contains(r.Modalities, "image"),
+		}
+		listed := modelKey{r.Provider, strings.TrimPrefix(r.Slug, r.Provider+"/")}
+		if _, taken := models[listed]; !taken {
+			models[listed] = models[id]
+		}
+	}
+	return models
+}
+
+// JSON is the reply to GET /models.
+func (l *List) JSON() []byte { return l.document }
+
+// ETag identifies JSON. It includes its quotes.
+func (l *List) ETag() string { return l.etag }
+
+// Slugs names the rows in order.
+func (l *List) Slugs() []string { return l.slugs }
+
+// Summary describes the rows, and what went wrong in making them.
+func (l *List) Summary() Summary { return l.summary }
+
+// Lacking returns the models that the account is known not to have.
+func (l *List) Lacking(accountID string) []string { return l.lacking[accountID] }
+
+// Model looks up a provider's model by its ID or as its slug spells it. An
+// unknown name comes back as the ID.
+func (l *List) Model(provider, name string) Model {
+	if m, ok := l.models[modelKey{provider, name}]; ok {
+		return m
+	}
+	return Model{ID: name, Classic: provider != config.OpenAI}
+}

@@ -1,0 +1,134 @@
+package models
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/ocxproxy/ocx-proxy/catalog"
+	"github.com/ocxproxy/ocx-proxy/internal/account"
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// accountList is the models of one ChatGPT login.
+type accountList struct {
+	Slugs []string `json:"slugs"`
+	Stale bool     `json:"stale,omitempty"` // the latest fetch failed, so routing must not rely on it
+}
+
+// gatherNative returns the union of the logins' lists. If no login has ever
+// given one, it falls back on Codex's bundled rows, and then on the earlier ones.
+func gatherNative(ctx context.Context, s setup, earlier sources, seen version) (fresh sources, troubles []string) {
+	logins := slices.DeleteFunc(slices.Clone(s.accounts), func(a *account.Account) bool { return a.Kind != account.ChatGPT })
+	fresh.Accounts = map[string]accountList{}
+	if len(logins) > 0 {
+		fresh.ClientVersion = clientVersion(ctx, seen, earlier.ClientVersion)
+	}
+	answers := askAll(logins, func(a *account.Account) ([]json.RawMessage, error) { return s.fetchRows(ctx, a, fresh.ClientVersion) })
+
+	var listed []string
+	var rows []json.RawMessage
+	for i, answer := range answers {
+		list := accountList{Slugs: slugsOf(answer.value)}
+		if answer.err != nil {
+			list = accountList{Slugs: earlier.Accounts[logins[i].Identity].Slugs, Stale: true}
+			troubles = append(troubles, fmt.Sprintf("account %s did not list its models: %v", logins[i].ID, answer.err))
+		}
+		fresh.Accounts[logins[i].Identity] = list
+		listed, rows = append(listed, without(list.Slugs, listed)...), append(rows, answer.value...)
+	}
+
+	fresh.Native, troubles = soundRows(listed, append(rows, earlier.Native...), troubles)
+	if len(fresh.Native) == 0 {
+		var err error
+		if fresh.Native, err = bundledRows(ctx); err != nil {
+			fresh.Native = earlier.Native
+			if len(earlier.Native) > 0 || !errors.Is(err, errNoCodex) {
+				troubles = append(troubles, fmt.Sprintf("the native models could not be refreshed: %v", err))
+			}
+		}
+	}
+	return fresh, troubles
+}
+
+func (s setup) fetchRows(ctx context.Context, login *account.Account, clientVersion string) ([]json.RawMessage, error) {
+	body, err := s.getModels(ctx, login, url.Values{"client_version": {clientVersion}})
+	if err != nil {
+		return nil, err
+	}
+	rows := rowsOf(body)
+	if len(slugsOf(rows)) == 0 {
+		return nil, errors.New("the reply has no models")
+	}
+	return rows, nil
+}
+
+// soundRows picks for each slug the first candidate that Codex can load, and
+// adds those that it passed over to troubles.
+func soundRows(slugs []string, candidates []json.RawMessage, troubles []string) (rows []json.RawMessage, _ []string) {
+	for _, slug := range slugs {
+		for _, row := range candidates {
+			if slugOf(row) != slug {
+				continue
+			}
+			err := catalog.CheckRow(row)
+			if err == nil {
+				rows = append(rows, wire.Marshal(row)) // a copy, in the form that the file gives back
+				break
+			}
+			if trouble := "a row from upstream is not used: " + err.Error(); !slices.Contains(troubles, trouble) {
+				troubles = append(troubles, trouble)
+			}
+		}
+	}
+	return rows, troubles
+}
+
+// clientVersion is the newest Codex in sight, else the last one asked for.
+func clientVersion(ctx context.Context, seen version, earlier string) string {
+	if installed := installedVersion(ctx); installed.after(seen) {
+		seen = installed
+	}
+	if seen == (version{}) {
+		return cmp.Or(earlier, testedCodex)
+	}
+	return seen.String()
+}
+
+// lacking tells, by account ID, which models other accounts list and it does not.
+func (src sources) lacking(accounts []*account.Account) map[string][]string {
+	var union []string
+	lists := map[string][]string{}
+	for _, a := range accounts {
+		if list, ok := src.Accounts[a.Identity]; ok && !list.Stale {
+			lists[a.ID] = list.Slugs
+			union = append(union, without(list.Slugs, union)...)
+		}
+	}
+	for id, slugs := range lists {
+		lists[id] = without(union, slugs)
+	}
+	return lists
+}
+
+func rowsOf(document []byte) (rows []json.RawMessage) {
+	for _, row := range wire.Elements(wire.Peek(document, "models")) {
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func slugOf(row json.RawMessage) string { return wire.Text(wire.Peek(row, "slug")) }
+
+func slugsOf(rows []json.RawMessage) (slugs []string) {
+	for _, row := range rows {
+		if slug := slugOf(row); slug != "" && !slices.Contains(slugs, slug) {
+			slugs = append(slugs, slug)
+		}
+	}
+	return slugs
+}

@@ -1,0 +1,106 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/ocxproxy/ocx-proxy/catalog"
+)
+
+// A Report tells what a refresh did. No list in it is nil.
+type Report struct {
+	Added     []string           `json:"added"`   // slugs that catalog.json lacked
+	Removed   []string           `json:"removed"` // slugs that only it had
+	Changed   bool               `json:"changed"` // catalog.json differed, or was missing
+	Written   bool               `json:"catalog_written"`
+	Warnings  []string           `json:"warnings"`
+	Omissions []catalog.Omission `json:"combo_omissions"`
+	Advisory  string             `json:"advisory,omitempty"`
+
+	incomplete bool // some source did not answer
+}
+
+// Refresh asks every source now and makes the result current. With save it also
+// replaces catalog.json, if that differs. A source that fails costs a warning;
+// the error is for a catalog that cannot be built or saved.
+func (s *Service) Refresh(ctx context.Context, save bool) (Report, error) {
+	s.refreshing.Lock()
+	defer s.refreshing.Unlock()
+	defer s.markSettled()
+
+	s.mu.Lock()
+	setup, earlier := s.setup, s.sources
+	s.mu.Unlock()
+	fresh, troubles := gather(ctx, setup, earlier, *s.newestSeen.Load())
+	if ctx.Err() != nil {
+		return newReport(s.Current()), context.Cause(ctx)
+	}
+	list := s.update(func() { s.sources, s.troubles = fresh, troubles })
+
+	report := newReport(list)
+	report.incomplete = len(troubles) > 0
+	if len(list.slugs) == 0 {
+		return report, errors.New("no model is known: add an account with `ocx account login`, put Codex on the PATH, or declare a provider's models")
+	}
+	if err := catalog.Check(list.document); err != nil {
+		return report, fmt.Errorf("the new catalog is not fit for Codex: %w", err)
+	}
+	err := report.store(s.path, list, fresh, save)
+	return report, err
+}
+
+func newReport(list *List) Report {
+	summary := list.Summary()
+	return Report{
+		Added: []string{}, Removed: []string{},
+		Warnings: summary.Warnings, Omissions: summary.Omissions, Advisory: summary.Advisory,
+	}
+}
+
+// seed gives a first start Codex's bundled rows, in case upstream is slow to answer.
+func (s *Service) seed(ctx context.Context) {
+	select {
+	case <-s.settled:
+		return
+	default:
+	}
+	if rows, err := bundledRows(ctx); err == nil {
+		s.update(func() {
+			if len(s.sources.Native) == 0 {
+				s.sources.Native = rows
+			}
+		})
+	}
+}
+
+// notes puts into words all that the user should hear of.
+func (r Report) notes(err error) []string {
+	notes := slices.Clone(r.Warnings)
+	for _, o := range r.Omissions {
+		notes = append(notes, fmt.Sprintf("combo %s is not listed: %s", o.Combo, o.Reason))
+	}
+	if r.Advisory != "" {
+		notes = append(notes, r.Advisory)
+	}
+	if err != nil {
+		notes = append(notes, err.Error())
+	}
+	return notes
+}
+
+// logNew logs a lasting trouble once, and returns what has now been logged.
+func (s *Service) logNew(notes, logged []string) []string {
+	for _, note := range without(notes, logged) {
+		s.log.Warn("model catalog", zap.String("warning", note))
+	}
+	return notes
+}
+
+// without returns the names that others lacks. It is never nil.
+func without(names, others []string) []string {
+	return slices.DeleteFunc(append([]string{}, names...), func(name string) bool { return slices.Contains(others, name) })
+}
