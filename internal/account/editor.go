@@ -71,9 +71,8 @@ func (e *Editor) SaveLogin(ctx context.Context, id string, login authfile.Secret
 }
 
 // AddKey stores an API key as account id. An empty provider is the one that
-// the account has already or is named after, else OpenAI.
-// It replaces another key of that
-// provider, but anything else only if replace is set.
+// the account has already or is named after, else OpenAI. It replaces another
+// key of that provider, but anything else only if replace is set.
 func (e *Editor) AddKey(ctx context.Context, id, provider, key string, replace bool) (Change, error) {
 	if old := e.named(id); old != nil {
 		provider = cmp.Or(provider, old.Provider)

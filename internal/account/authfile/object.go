@@ -33,7 +33,7 @@ func decode(data []byte) (object, error) {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, fmt.Errorf("%w: it is empty or cut short", ErrMalformed)
 	case err != nil, len(bytes.TrimSpace(data[end:])) > 0:
-		return nil, fmt.Errorf("%w: see line %d", ErrMalformed, 1+bytes.Count(data[:end], []byte("\n")))
+		return nil, fmt.Errorf("%w: look for a comment, a stray comma or a missing quote at line %d", ErrMalformed, 1+bytes.Count(data[:end], []byte("\n")))
 	}
 	o, ok := value.(map[string]any)
 	if !ok {
@@ -111,6 +111,10 @@ func (o object) unixTime(name string) time.Time {
 }
 
 func (o object) time(name string) time.Time {
-	t, _ := time.Parse(time.RFC3339, o.text(name))
+	text := strings.Replace(o.text(name), " ", "T", 1)
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		t, _ = time.Parse("2006-01-02T15:04:05Z0700", text)
+	}
 	return t
 }

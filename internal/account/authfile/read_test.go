@@ -119,6 +119,14 @@ func TestTheIssuersTimesDecideWhichTokenIsNewer(t *testing.T) {
 	}
 }
 
+func TestTimesAreReadInTheirCommonSpellings(t *testing.T) {
+	for _, text := range []string{"2026-01-02T03:04:05Z", "2026-01-02 03:04:05+00:00", "2026-01-02T04:04:05.000+0100"} {
+		if got := (object{"at": text}).time("at"); got.Unix() != 1767323045 {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}
+
 // Whatever is accepted must survive being saved in Codex's format.
 func FuzzRecognize(f *testing.F) {
 	for _, sample := range samples {

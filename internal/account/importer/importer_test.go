@@ -93,10 +93,10 @@ func (m *move) pool() map[string]*account.Account {
 	return pool
 }
 
-func (m *move) wantToken(id string, upstream *fakebackend.Account) {
+func (m *move) wantWorkToken(upstream *fakebackend.Account) {
 	m.Helper()
-	if c, err := m.pool()[id].Credential(m.Context()); err != nil || c.Token != upstream.AccessToken() || c.Workspace != upstream.Workspace() {
-		m.Errorf("%s lacks the newest token: %v", id, err)
+	if c, err := m.pool()["work"].Credential(m.Context()); err != nil || c.Token != upstream.AccessToken() || c.Workspace != upstream.Workspace() {
+		m.Errorf("work lacks the newest token: %v", err)
 	}
 }
 
@@ -126,7 +126,7 @@ func TestALinkFollowsItsSourceUntilItIsCopied(t *testing.T) {
 	m.run(linked, "unchanged home-office, skipped, unchanged cli, unchanged work, skipped, skipped")
 	upstream.ExpireIn(time.Hour)
 	m.putOpenCodex(upstream)
-	m.wantToken("work", upstream)
+	m.wantWorkToken(upstream)
 	if work := m.pool()["work"]; !work.Linked || work.Settings.Priority != 100 {
 		t.Errorf("work is %+v", work)
 	}
@@ -144,15 +144,15 @@ func TestAnOlderTokenNeverReplacesANewerOne(t *testing.T) {
 		m.put("auth.json", "%s", upstream.AuthJSON())
 		m.run(copied, "added work")
 		m.clock.Advance(later)
-		m.wantToken("work", upstream) // by a refresh
+		m.wantWorkToken(upstream) // by a refresh
 		m.run(copied, "unchanged work")
-		m.wantToken("work", upstream)
+		m.wantWorkToken(upstream)
 
 		m.clock.Advance(time.Minute)
 		upstream.ExpireIn(time.Hour)
 		m.put("auth.json", "%s", upstream.AuthJSON())
 		m.run(copied, "updated work")
-		m.wantToken("work", upstream)
+		m.wantWorkToken(upstream)
 	}
 }
 
