@@ -3,6 +3,9 @@ package codextest_test
 import (
 	"bytes"
 	"fmt"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -75,6 +78,18 @@ func TestCodexCompactsAndResumes(t *testing.T) {
 	}
 }
 
+func TestCodexCompactsLocallyOnAPlainSummary(t *testing.T) {
+	b := fakebackend.Start(fakebackend.Options{})
+	defer b.Close()
+	b.InflateUsage(300_000)
+	codex := codextest.New(t, b, nil, codextest.Provider(b.APIURL(), b.AddKey("hub").Key(), false))
+	got := codex.Exec("-c", `model_providers.test.capabilities.remote_compaction="unsupported"`, "-m", "any", "run: echo kept   whole")
+	wantMessage(t, got, "Done by hub", "kept whole")
+	if turns := b.Turns(); len(turns) != 3 || !bytes.Contains(turns[2].Body, []byte("Summary by hub")) {
+		t.Errorf("want a call, a summary and its replay; got %d turns and %s", len(turns), got)
+	}
+}
+
 func TestCodexRunsWithAKeyOrWithNoCredentials(t *testing.T) {
 	b := fakebackend.Start(fakebackend.Options{})
 	defer b.Close()
@@ -93,5 +108,22 @@ func TestCodexRefreshesItsLoginAndReportsASpentOne(t *testing.T) {
 	got := codex.Exec("hi")
 	if got.Code != 1 || !strings.Contains(got.Stderr, "usage limit") || a.Count(fakebackend.Refresh) != 1 {
 		t.Errorf("want one refresh and the usage-limit message, got %d and %s", a.Count(fakebackend.Refresh), got)
+	}
+}
+
+func TestASignedInCodexUsesARelayOnAnotherOriginWithoutTLS(t *testing.T) {
+	b := fakebackend.Start(fakebackend.Options{})
+	defer b.Close()
+	target, err := url.Parse(b.ChatGPTURL() + "/codex")
+	if err != nil {
+		t.Fatal(err)
+	}
+	relay := httptest.NewServer(httputil.NewSingleHostReverseProxy(target))
+	defer relay.Close()
+	a := b.AddLogin("a")
+	workspace := fmt.Sprintf("model_providers.test.http_headers.chatgpt-account-id = %q", a.Workspace())
+	for _, config := range [][]string{{codextest.BaseURL(relay.URL)}, {codextest.Provider(relay.URL, a.AccessToken(), true), workspace}} {
+		got := codextest.New(t, b, a, config...).Exec("-m", fakebackend.LiteModel, "run: echo by   relay")
+		wantMessage(t, got, "Done by a", "by relay")
 	}
 }

@@ -11,7 +11,11 @@
 //
 // The model is a script. A prompt with "run: echo X" gets a shell call, and
 // then a message that quotes the result. Any other gets a line of text that
-// names the account and the response.
+// names the account and the response, or a summary if it asks for one:
+//
+//	Done by work in resp_000007. Output: X
+//	Hello from work in resp_000012.
+//	Summary by work in resp_000015. Results so far: X
 package fakebackend
 
 import (

@@ -43,11 +43,14 @@ type part struct {
 }
 
 func (c *content) UnmarshalJSON(data []byte) error {
-	if data[0] != '"' {
+	switch data[0] {
+	case '[':
 		return json.Unmarshal(data, (*[]part)(c))
+	case '"':
+		*c = content{{}}
+		return json.Unmarshal(data, &(*c)[0].Text)
 	}
-	*c = content{{}}
-	return json.Unmarshal(data, &(*c)[0].Text)
+	return nil // null, or the output of a hosted tool
 }
 
 func (c content) text() string {

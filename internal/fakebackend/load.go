@@ -3,6 +3,7 @@ package fakebackend
 import (
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -67,9 +68,7 @@ func (b *Backend) serveLoad(w http.ResponseWriter, r *http.Request, load *loadRe
 	if _, err := io.Copy(io.Discard, r.Body); err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	for name, values := range load.header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), load.header)
 	flusher := http.NewResponseController(w)
 	b.playLoad(r.Context(), load, load.frames, func(data []byte) {
 		_, _ = w.Write(data)

@@ -134,6 +134,12 @@ func UnknownPrevious(id string) Fault {
 	return invalid("previous_response_id", "previous_response_not_found", "Previous response with id '%s' not found.", id)
 }
 
+// Incomplete ends a response with a bare reason and no error, such as
+// max_output_tokens or usage_limit_reached.
+func Incomplete(reason string) Fault {
+	return Refuse(http.StatusOK, "", reason, "").As(IncompleteEvent)
+}
+
 // Redirect is a 307, which asks for the same request at another address.
 func Redirect(url string) Fault {
 	return Raw(http.StatusTemporaryRedirect, "text/plain", "Moved").WithHeader("Location", url)
@@ -159,11 +165,12 @@ func (r *refusal) body() object { return object{"error": r.fields()} }
 
 // event is the refusal as the last event of a response.
 func (r *refusal) event(form Form, responseID string, header http.Header) []byte {
-	// A response's error has a code and no type.
 	failure := r.fields()
-	delete(failure, "type")
 	if r.kind != invalidRequest {
-		failure["code"] = cmp.Or(r.code, r.kind)
+		failure["code"] = cmp.Or(r.code, r.kind) // Codex goes by the code alone here
+	}
+	if r.message == "" {
+		failure = nil
 	}
 	switch form {
 	case ErrorEvent:

@@ -28,23 +28,23 @@ func (t *turn) respond(onSocket map[string][]item) reply {
 	t.measure(said)
 	items, events := t.render(said)
 	r := reply{
+		opening: t.announce(),
 		refusal: func(f Fault) []byte { return f.refusal.event(f.form, t.id, t.header) },
 		settle: func() {
 			t.remember(items, onSocket)
 			t.settle(said)
 		},
 	}
-	announcements := t.announce()
 	done := t.response("completed", items)
 	if t.Socket == 0 && !t.body.Stream {
-		r.closing = [][]byte{encode(done)}
+		r.opening, r.closing = nil, [][]byte{encode(done)}
 		return r
 	}
 	if t.account.login {
 		done["output"] = []object{} // ChatGPT sends items only as events
 	}
 	started := object{"response": t.response("in_progress", []object{})}
-	r.opening = append(announcements, event("response.created", started), event("response.in_progress", started))
+	r.opening = append(r.opening, event("response.created", started), event("response.in_progress", started))
 	r.output = events
 	r.closing = [][]byte{event("response.completed", object{"response": done})}
 	return r

@@ -44,7 +44,7 @@ func (t *turn) think() answer {
 		return answer{compaction: t.summary()}
 	case results != "":
 		return answer{text: fmt.Sprintf("Done by %s. Output: %s", signed, results)}
-	case strings.Contains(strings.ToLower(prompt), "summar"):
+	case wantsSummary(prompt):
 		return answer{text: fmt.Sprintf("Summary by %s. %s", signed, t.summary())}
 	}
 	if calls := t.shellCalls(prompt); len(calls) > 0 {
@@ -53,15 +53,19 @@ func (t *turn) think() answer {
 	return answer{text: fmt.Sprintf("Hello from %s.", signed)}
 }
 
-// isPrompt accepts a developer's message only as the last item, where it asks for something.
+// isPrompt passes over a summary that is being replayed. A developer's message
+// counts only when it comes last and asks for one.
 func isPrompt(it item, last bool) bool {
-	return it.Role == "user" ||
-		last && it.Role == "developer" && strings.Contains(strings.ToLower(it.Content.text()), "summar")
+	text := it.Content.text()
+	asks := it.Role == "user" || last && it.Role == "developer" && wantsSummary(text)
+	return asks && !strings.Contains(text, summaryMark)
 }
 
-const summaryMark = "Results so far: "
+func wantsSummary(prompt string) bool { return strings.Contains(strings.ToLower(prompt), "summar") }
 
-func (t *turn) summary() string { return summaryMark + resultsIn(t.history) }
+const summaryMark = "Results so far:"
+
+func (t *turn) summary() string { return summaryMark + " " + resultsIn(t.history) }
 
 // resultsIn gathers tool results, including those that an earlier summary kept.
 func resultsIn(items []item) string {
@@ -77,7 +81,7 @@ func resultsIn(items []item) string {
 			results = append(results, kept)
 		}
 	}
-	return strings.Join(results, "\n")
+	return strings.TrimSpace(strings.Join(results, "\n"))
 }
 
 func (t *turn) shellCalls(prompt string) (calls []call) {

@@ -1,7 +1,6 @@
 package fakebackend
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -74,8 +73,8 @@ func (b *Backend) serveSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer b.locked(func() { delete(b.sockets, s) })
-	defer s.conn.CloseNow()
-	s.conn.SetReadLimit(cmp.Or(b.opts.MaxMessage, -1))
+	defer s.finish(cut)
+	s.conn.SetReadLimit(-1)
 	b.converse(r.Context(), s)
 }
 
@@ -114,6 +113,11 @@ func (b *Backend) readFrames(s *socket, frames chan<- []byte) {
 			data, err = io.ReadAll(reader)
 		}
 		if err != nil {
+			return
+		}
+		// The message is read whole first, or a TCP reset could overtake the close frame.
+		if b.opts.MaxMessage > 0 && int64(len(data)) > b.opts.MaxMessage {
+			_ = s.conn.Close(websocket.StatusMessageTooBig, "message too big")
 			return
 		}
 		if !s.interrupts(data) {
