@@ -16,24 +16,24 @@ const advisoryVersion = 1
 func (c *Catalog) setReviewers() {
 	for i := range c.Rows {
 		r := &c.Rows[i]
-		if r.reviewer == "" {
+		if r.reviewer.name == "" {
 			continue
 		}
-		if slug, problem := c.findReviewer(r); problem == "" {
+		if slug, problem := c.findReviewer(r.reviewer); problem == "" {
 			r.set("auto_review_model_override", slug)
-		} else if warning := fmt.Sprintf("auto_review_model %q is skipped: %s", r.reviewer, problem); !slices.Contains(c.Warnings, warning) {
+		} else if warning := fmt.Sprintf("auto_review_model %q is skipped: %s", r.reviewer.name, problem); !slices.Contains(c.Warnings, warning) {
 			c.Warnings = append(c.Warnings, warning)
 		}
 	}
 }
 
-// findReviewer takes a slug in either spelling, or an ID at the row's own provider.
-func (c *Catalog) findReviewer(r *Row) (slug, problem string) {
-	if strings.ContainsFunc(r.reviewer, func(ch rune) bool { return unicode.IsSpace(ch) || unicode.IsControl(ch) }) {
+// findReviewer takes a slug in either spelling, or an ID at the provider that names it.
+func (c *Catalog) findReviewer(r reviewer) (slug, problem string) {
+	if strings.ContainsFunc(r.name, func(ch rune) bool { return unicode.IsSpace(ch) || unicode.IsControl(ch) }) {
 		return "", "it has a space or a control character"
 	}
-	provider, id, _ := strings.Cut(r.reviewer, "/")
-	found := cmp.Or(c.row(r.reviewer), c.row(slugOf(provider, id)), c.row(slugOf(r.Provider, r.reviewer)))
+	provider, id, _ := strings.Cut(r.name, "/")
+	found := cmp.Or(c.row(r.name), c.row(slugOf(provider, id)), c.row(slugOf(r.provider, r.name)))
 	if found == nil {
 		return "", "the catalog has no such model"
 	}

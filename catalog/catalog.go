@@ -9,6 +9,7 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 
 	"github.com/ocxproxy/ocx-proxy/combos"
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
@@ -136,7 +137,7 @@ func (c *Catalog) setPriorities() {
 	for i := range c.Rows {
 		r := &c.Rows[i]
 		if r.fields.Get("priority") == nil {
-			r.set("priority", last+1)
+			r.set("priority", min(last, math.MaxInt32-1)+1)
 		}
 		last = max(last, r.number("priority"))
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
 )
@@ -40,8 +41,8 @@ func CheckRow(row json.RawMessage) error {
 
 func parseRow(raw []byte) (*wire.Object, error) {
 	row, err := wire.ParseObject(raw)
-	if err != nil {
-		return nil, fmt.Errorf("a row does not parse: %w", err)
+	if err != nil || !json.Valid(raw) || !utf8.Valid(raw) {
+		return nil, errors.New("a row is not a valid JSON object")
 	}
 	if row.Text("slug") == "" {
 		return nil, errors.New("a row has no slug")
@@ -54,19 +55,31 @@ func parseRow(raw []byte) (*wire.Object, error) {
 
 // checkFields lets unknown keys and names pass, as a later Codex may know them.
 func checkFields(row *wire.Object) error {
-	type level struct{ Effort, Description *string }
-	var levels []level
+	var levels []struct{ Effort, Description *string }
+	var modalities []string
 	for _, field := range []struct {
-		key  string
-		into any
+		key      string
+		into     any
+		required bool
 	}{
-		{"display_name", new(string)}, {"shell_type", new(string)}, {"visibility", new(string)},
-		{"supported_in_api", new(bool)}, {"support_verbosity", new(bool)}, {"priority", new(int32)},
-		{"truncation_policy", new(struct{ Limit int64 })}, {"experimental_supported_tools", new([]string)},
-		{"supported_reasoning_levels", &levels},
+		{"display_name", new(string), true},
+		{"shell_type", new(string), true},
+		{"visibility", new(string), true},
+		{"supported_in_api", new(bool), true},
+		{"support_verbosity", new(bool), true},
+		{"priority", new(int32), true},
+		{"truncation_policy", new(struct{ Limit int64 }), true},
+		{"experimental_supported_tools", new([]string), true},
+		{"supported_reasoning_levels", &levels, true},
+		{"input_modalities", &modalities, false},
+		{"context_window", new(int64), false},
 	} {
-		if value := row.Get(field.key); string(value) == "null" || json.Unmarshal(value, field.into) != nil {
-			return fmt.Errorf("%s is missing or of the wrong type", field.key)
+		if value := row.Get(field.key); value == nil || string(value) == "null" {
+			if field.required {
+				return fmt.Errorf("%s is missing", field.key)
+			}
+		} else if json.Unmarshal(value, field.into) != nil {
+			return fmt.Errorf("%s is of the wrong type", field.key)
 		}
 	}
 	for _, l := range levels {
@@ -74,13 +87,13 @@ func checkFields(row *wire.Object) error {
 			return errors.New("a reasoning level lacks its effort or its description")
 		}
 	}
+	for _, modality := range modalities {
+		if !isModality(modality) {
+			return fmt.Errorf("the input modality %q is not text, image or audio", modality)
+		}
+	}
 	if !isString(row.Get("base_instructions")) && !isString(wire.Peek(row.Get("model_messages"), "instructions_template")) {
 		return errors.New("base_instructions is missing")
-	}
-	for _, modality := range row.List("input_modalities") {
-		if !isModality(wire.Text(modality)) {
-			return fmt.Errorf("the input modality %q is not text, image or audio", wire.Text(modality))
-		}
 	}
 	return nil
 }

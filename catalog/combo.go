@@ -24,7 +24,7 @@ func (c *Catalog) addCombo(combo Combo, t template) {
 func (c *Catalog) addAlias(combo Combo, r Row) {
 	r.Kind, r.fields = "alias", r.fields.Clone()
 	r.rename(combo.Alias, cmp.Or(combo.DisplayName, combo.Alias))
-	switch old := c.row(combo.Alias); {
+	switch old := c.row(r.Slug); {
 	case old == nil:
 		c.Rows = append(c.Rows, r)
 	case old.Kind != "native":
@@ -109,7 +109,7 @@ func (r *Row) shareFeatures(targets []*Row) {
 	}
 	const tools = "experimental_supported_tools"
 	r.set(tools, common(targets, func(t *Row) []string { return t.texts(tools) }))
-	if !slices.ContainsFunc(targets, func(t *Row) bool { return t.reviewer != targets[0].reviewer }) {
+	if !slices.ContainsFunc(targets, func(t *Row) bool { return t.reviewer.name != targets[0].reviewer.name }) {
 		r.reviewer = targets[0].reviewer
 	}
 }

@@ -53,5 +53,5 @@ func (r *Row) amend(m Model, t template) {
 	if m.Modalities != nil {
 		r.setModalities(m.Modalities)
 	}
-	r.reviewer = cmp.Or(m.AutoReviewModel, r.reviewer)
+	r.reviewer.name = cmp.Or(m.AutoReviewModel, r.reviewer.name)
 }

@@ -13,7 +13,7 @@ const assumedWindow = 32_000
 func (c *Catalog) addProvider(p Provider, t template) {
 	for i := range c.Models {
 		if c.Models[i].Provider == p.Name {
-			c.Models[i].reviewer = p.AutoReviewModel
+			c.Models[i].reviewer = reviewer{p.Name, p.AutoReviewModel}
 		}
 	}
 	var guessed []string
@@ -43,7 +43,7 @@ func (c *Catalog) addProvider(p Provider, t template) {
 func providerRow(p Provider, m Model, t template) Row {
 	r := Row{
 		Kind: "provider", Provider: p.Name, Model: m.ID,
-		fields: t.fields.Clone(), unlisted: m.Unlisted, reviewer: cmp.Or(m.AutoReviewModel, p.AutoReviewModel),
+		fields: t.fields.Clone(), unlisted: m.Unlisted, reviewer: reviewer{p.Name, cmp.Or(m.AutoReviewModel, p.AutoReviewModel)},
 	}
 	slug := slugOf(p.Name, m.ID)
 	r.rename(slug, cmp.Or(m.DisplayName, slug))

@@ -30,8 +30,11 @@ type Row struct {
 
 	fields   *wire.Object
 	unlisted bool
-	reviewer string // the auto-review model that the settings ask for
+	reviewer reviewer
 }
+
+// A reviewer is an auto-review model as the settings of some provider name it.
+type reviewer struct{ provider, name string }
 
 func (r *Row) set(key string, value any) { r.fields.Set(key, wire.Marshal(value)) }
 
@@ -48,9 +51,9 @@ func (r *Row) texts(key string) (texts []string) {
 }
 
 func (r *Row) rename(slug, name string) {
-	r.Slug, r.Name = slug, name
 	r.set("slug", slug)
 	r.set("display_name", name)
+	r.Slug, r.Name = r.fields.Text("slug"), name // as Codex will read it, should it be no UTF-8
 }
 
 // limits are a model's sizes in tokens; 0 is unknown.
