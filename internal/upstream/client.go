@@ -1,0 +1,147 @@
+// Package upstream sends requests to the ChatGPT backend and to providers, over
+// HTTP or a WebSocket, and reads their replies. It never follows a redirect, so
+// a credential goes only to the host that the settings name.
+package upstream
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/ocxproxy/ocx-proxy/internal/account"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+const connectTimeout = 10 * time.Second
+
+// A Client is the one way out to the network.
+type Client struct {
+	// HTTP serves the calls that are no turn: logins, refreshes and webhooks.
+	HTTP *http.Client
+
+	clock     clockwork.Clock
+	chatGPT   endpoint
+	providers map[string]endpoint
+	buffers   sync.Pool // of *[]byte, to frame events in
+}
+
+// New returns a client that honours the network settings.
+func New(cfg *config.Config, clock clockwork.Clock) (*Client, error) {
+	transport, err := newTransport(cfg.Network)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{
+		HTTP: &http.Client{
+			Transport:     transport,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		clock:     clock,
+		providers: map[string]endpoint{},
+		buffers:   sync.Pool{New: func() any { return new(make([]byte, readSize)) }},
+	}
+	if c.chatGPT, err = newEndpoint(config.Provider{BaseURL: cfg.ChatGPT.BaseURL + "/codex"}); err != nil {
+		return nil, err
+	}
+	for name, provider := range cfg.Providers {
+		if c.providers[name], err = newEndpoint(provider); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// newTransport speaks HTTP/1.1 alone. That costs less CPU on large uploads, and a
+// connection that breaks takes one turn with it, not all of them.
+func newTransport(network config.Network) (*http.Transport, error) {
+	proxies := httpproxy.FromEnvironment()
+	if network.Proxy != "" {
+		proxies.HTTPProxy, proxies.HTTPSProxy = network.Proxy, network.Proxy
+	}
+	proxyFor := proxies.ProxyFunc()
+	roots, err := loadRoots(network.CAFile)
+	return &http.Transport{
+		Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0)},
+		TLSHandshakeTimeout: connectTimeout,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     90 * time.Second,
+		ReadBufferSize:      readSize,
+
+		MaxResponseHeaderBytes: 256 << 10,
+	}, err
+}
+
+// loadRoots adds a file's certificates to the system's. Nil means the system's alone.
+func loadRoots(caFile string) (*x509.CertPool, error) {
+	if caFile == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("network.ca_file: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("network.ca_file: %s holds no certificate; it must be in PEM form", caFile)
+	}
+	return roots, nil
+}
+
+// Close drops the connections that are idle. Requests in flight go on.
+func (c *Client) Close() { c.HTTP.CloseIdleConnections() }
+
+// Get fetches a document from under the account's base URL.
+func (c *Client) Get(ctx context.Context, acct *account.Account, path string, query url.Values) ([]byte, error) {
+	r := &Request{Account: acct, Path: path, Query: query.Encode()}
+	return c.fetch(ctx, r, c.endpoint(acct).url(r))
+}
+
+// Usage fetches a ChatGPT login's usage report.
+func (c *Client) Usage(ctx context.Context, acct *account.Account) ([]byte, error) {
+	return c.fetch(ctx, &Request{Account: acct}, c.chatGPT.base.JoinPath("../wham/usage"))
+}
+
+func (c *Client) fetch(ctx context.Context, r *Request, u *url.URL) (document []byte, err error) {
+	if r.Credential, err = r.Account.Credential(ctx); err != nil {
+		return nil, err
+	}
+	status, document, err := c.get(ctx, r, u)
+	if status == http.StatusUnauthorized {
+		if r.Credential, err = r.Account.Renew(ctx, r.Credential); err != nil {
+			return nil, err
+		}
+		status, document, err = c.get(ctx, r, u)
+	}
+	if err == nil && status != http.StatusOK {
+		// The body is left out, as it may quote the credential.
+		return nil, fmt.Errorf("%s answered %d %s", u.Host, status, http.StatusText(status))
+	}
+	return document, err
+}
+
+func (c *Client) get(ctx context.Context, r *Request, u *url.URL) (status int, document []byte, err error) {
+	r.Header = http.Header{"Accept": {"application/json"}, "User-Agent": {"ocx-proxy"}}
+	reply, err := c.roundTrip(ctx, &http.Request{Method: http.MethodGet, URL: u, Header: c.header(r)})
+	if err != nil {
+		return 0, nil, err
+	}
+	defer reply.Close(false)
+	document, err = reply.ReadAll()
+	return reply.Status, document, err
+}

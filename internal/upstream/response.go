@@ -1,0 +1,133 @@
+package upstream
+
+import (
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+const (
+	readSize = 16 << 10
+
+	// lingerTime is how long the end of a body may trail its last event, before
+	// the connection is given up rather than reused.
+	lingerTime = time.Second
+)
+
+// A Response is a reply whose headers are in. It must be closed.
+type Response struct {
+	Status int
+	Header http.Header // those that may be forwarded
+
+	body   io.Reader
+	events wire.Events
+	sent   *loan
+	close  func(finished bool)
+}
+
+func (c *Client) newResponse(reply *http.Response, unhook func() bool, cancel func()) *Response {
+	raw := &endReader{Reader: reply.Body}
+	r := &Response{Status: reply.StatusCode, Header: reply.Header, body: raw}
+	if encoding := reply.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		r.body = &decoder{encoding: strings.ToLower(encoding), source: raw}
+	}
+	filter(r.Header)
+	buffer := c.buffers.Get().(*[]byte)
+	r.events = wire.NewSSEReader(r.body, *buffer)
+	hangUp := func() {
+		cancel()
+		_ = reply.Body.Close()
+	}
+	r.close = func(finished bool) {
+		unhook()
+		c.buffers.Put(buffer)
+		if !finished || raw.ended {
+			hangUp()
+			return
+		}
+		go func() {
+			defer time.AfterFunc(lingerTime, cancel).Stop()
+			_, _ = io.CopyN(io.Discard, raw, readSize)
+			hangUp()
+		}()
+	}
+	return r
+}
+
+func filter(h http.Header) {
+	DropHopHeaders(h, h.Get("Connection"))
+	maps.DeleteFunc(h, func(name string, _ []string) bool { return !Forwarded(name) })
+}
+
+// Next reads the reply as a stream of events. It implements wire.Events.
+func (r *Response) Next() ([]wire.Event, error) { return r.events.Next() }
+
+// ReadAll returns the whole body of a reply that is no stream.
+func (r *Response) ReadAll() ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(r.body, wire.MaxEvent+1))
+	if len(body) > wire.MaxEvent {
+		return nil, wire.ErrEventTooLarge
+	}
+	return body, err
+}
+
+// Forget lets go of the request's body.
+func (r *Response) Forget() { r.sent.recall() }
+
+// Close ends the reply, whose events must not be used or waited for any more. If
+// it was read to its last event, the connection is kept for another request.
+func (r *Response) Close(finished bool) {
+	r.Forget()
+	r.close(finished)
+}
+
+// An endReader notes when its source has ended.
+type endReader struct {
+	io.Reader
+	ended bool
+}
+
+func (r *endReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.ended = err != nil
+	return n, err
+}
+
+// A decoder undoes a compression that the upstream applied unasked. It starts at
+// the first read, since starting blocks.
+type decoder struct {
+	encoding string
+	source   io.Reader
+	plain    io.Reader
+}
+
+func (d *decoder) Read(p []byte) (int, error) {
+	if d.plain == nil {
+		plain, err := d.open()
+		if err != nil {
+			return 0, err
+		}
+		d.plain = plain
+	}
+	return d.plain.Read(p)
+}
+
+func (d *decoder) open() (io.Reader, error) {
+	switch d.encoding {
+	case "gzip":
+		return gzip.NewReader(d.source)
+	case "zstd":
+		return zstd.NewReader(d.source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(wire.MaxEvent))
+	default:
+		return nil, fmt.Errorf("the reply is encoded as %.20q: %w", d.encoding, errors.ErrUnsupported)
+	}
+}
