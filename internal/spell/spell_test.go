@@ -11,7 +11,7 @@ func TestNearestNamesOnlyWhatIsNear(t *testing.T) {
 	candidates := []string{"strategy", "switch_threshold", "round-robin", "hub", "hug", "api_key", "api_key_env", "x"}
 	for word, want := range map[string]string{
 		"stratgy":                     "strategy",
-		"STARTEGY":                    "strategy",
+		"STRATEYG":                    "strategy",
 		"Round_Robin":                 "round-robin",
 		"threshold":                   "switch_threshold",
 		"hbu":                         "hub",
