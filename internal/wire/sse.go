@@ -111,10 +111,11 @@ func (e Event) AppendSSE(dst []byte) []byte {
 	if name := TypeOf(e.Data); len(name) > 0 && !bytes.ContainsAny(name, "\r\n") {
 		dst = append(append(append(dst, "event: "...), name...), '\n')
 	}
-	for line := range bytes.Lines(e.Data) {
-		dst = append(append(dst, "data: "...), line...)
+	data := e.Data
+	if bytes.IndexByte(data, '\r') >= 0 || bytes.IndexByte(data, '\n') >= 0 { // white space in JSON, but the end of a line in SSE
+		data = bytes.Join(bytes.FieldsFunc(data, func(r rune) bool { return r == '\r' || r == '\n' }), []byte(" "))
 	}
-	return append(dst, "\n\n"...)
+	return append(append(append(dst, "data: "...), data...), "\n\n"...)
 }
 
 // Clone returns the event with bytes of its own.

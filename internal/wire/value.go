@@ -104,7 +104,7 @@ func Marshal(value any) []byte {
 
 // keyIs reports whether a quoted key, however it is escaped, spells name.
 func keyIs(quoted []byte, name string) bool {
-	if len(quoted) > len(name)+2 && bytes.IndexByte(quoted, '\\') >= 0 {
+	if len(quoted) >= len(name)+2 && bytes.IndexByte(quoted, '\\') >= 0 {
 		return Text(quoted) == name
 	}
 	return string(quoted[1:len(quoted)-1]) == name
