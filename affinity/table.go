@@ -52,7 +52,7 @@ func (t *Table) Update(key Key, now time.Time, change func(*Thread)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	thread := t.get(key, now)
-	thread.Seen = now
+	thread.Seen = now.Round(0) // by the wall clock, as in a store
 	change(&thread)
 	t.threads.Add(key, &thread)
 	t.changes[key] = &thread
@@ -73,7 +73,8 @@ func (t *Table) All() []*Thread {
 }
 
 // TakeChanges returns the threads that changed since the last call, with nil for
-// those that were forgotten, so that a store can follow the table.
+// those that were forgotten, so that a store can follow the table. They pile up
+// until they are taken.
 func (t *Table) TakeChanges() map[Key]*Thread {
 	t.mu.Lock()
 	defer t.mu.Unlock()

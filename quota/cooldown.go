@@ -27,7 +27,7 @@ type Cooldown struct {
 // Active reports whether the cooldown holds at now. One that seems to begin in
 // the future does not: the clock has jumped back, and its end means nothing.
 func (c Cooldown) Active(now time.Time) bool {
-	return now.Before(c.Until) && c.Since.Sub(now) < clockSlack
+	return !c.Until.IsZero() && now.Before(c.Until) && c.Since.Sub(now) < clockSlack
 }
 
 // Extended returns c after a new cooldown, which never shortens it.
@@ -55,6 +55,7 @@ type Refusal struct {
 // which the request ran into; either may be zero. known holds that limit's
 // windows as far as they were known before.
 func (r Refusal) Cooldowns(known Windows, now time.Time) (account, limit Cooldown) {
+	now = now.Round(0) // by the wall clock, since the monotonic one stops while a laptop sleeps
 	announced, _ := r.Report.Limit(r.Report.Active)
 	_, full := announced.Windows.Reached(100, now)
 	exhausted := r.UsageLimit || full

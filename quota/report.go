@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +18,7 @@ type Report struct {
 	Plan   string
 	Limits []Limit // the main one first, if it is there
 
-	// Active names the limit that a request ran into, if that is not the main one.
+	// Active names the limit that the request counted against, if that is not the main one.
 	Active string
 }
 
@@ -38,8 +39,10 @@ func (r Report) Limit(name string) (Limit, bool) {
 	return Limit{}, false
 }
 
+// add puts in a limit that has windows, in place of any other of its name.
 func (r *Report) add(name string, windows Windows) {
 	if len(windows) > 0 {
+		r.Limits = slices.DeleteFunc(r.Limits, func(l Limit) bool { return l.Name == name })
 		r.Limits = append(r.Limits, Limit{Name: name, Windows: windows})
 	}
 }
@@ -56,7 +59,8 @@ func FromHeader(header http.Header, now time.Time) Report {
 		return readSlots(now, func(slot string) fields {
 			return fields{
 				percent: get(prefix + slot + "-Used-Percent"),
-				minutes: number(get(prefix + slot + "-Window-Minutes")),
+				length:  get(prefix + slot + "-Window-Minutes"),
+				unit:    time.Minute,
 				resetAt: number(get(prefix + slot + "-Reset-At")),
 				resetIn: number(get(prefix + slot + "-Reset-After-Seconds")),
 			}
@@ -69,11 +73,14 @@ func FromHeader(header http.Header, now time.Time) Report {
 	}
 	report.add(report.Active, windows("X-Codex-"))
 	for key := range header {
-		prefix, ok := strings.CutSuffix(key, "Primary-Used-Percent")
-		if id := strings.TrimPrefix(prefix, "X-Codex-"); ok && id != "" && id != prefix {
-			report.add(limitName(cmp.Or(get(prefix+"Limit-Name"), strings.TrimSuffix(id, "-"))), windows(prefix))
+		if prefix, ok := strings.CutSuffix(key, "Primary-Used-Percent"); ok && prefix != "X-Codex-" {
+			id := strings.TrimSuffix(strings.TrimPrefix(prefix, "X-"), "-")
+			if name := limitName(cmp.Or(get(prefix+"Limit-Name"), id)); name != "" {
+				report.add(name, windows(prefix))
+			}
 		}
 	}
+	slices.SortFunc(report.Limits, func(a, b Limit) int { return strings.Compare(a.Name, b.Name) })
 	return report
 }
 
@@ -124,20 +131,26 @@ func limitName(name string) string {
 func jsonWindows(limit []byte, now time.Time, primary, secondary string) Windows {
 	return readSlots(now, func(slot string) fields {
 		window := wire.Peek(limit, slot)
-		get := func(key string) float64 { return wire.Number(wire.Peek(window, key)) }
-		return fields{
-			percent: strings.Trim(string(wire.Peek(window, "used_percent")), `"`),
-			minutes: cmp.Or(get("window_minutes"), get("limit_window_seconds")/60),
-			resetAt: get("reset_at"),
-			resetIn: get("reset_after_seconds"),
+		get := func(key string) string { return strings.Trim(string(wire.Peek(window, key)), `"`) }
+		f := fields{
+			percent: get("used_percent"),
+			length:  get("window_minutes"),
+			unit:    time.Minute,
+			resetAt: number(get("reset_at")),
+			resetIn: number(get("reset_after_seconds")),
 		}
+		if seconds := get("limit_window_seconds"); seconds != "" {
+			f.length, f.unit = seconds, time.Second
+		}
+		return f
 	}, primary, secondary)
 }
 
-// fields is a window as any of the three sources gives it. Absent numbers are 0.
+// fields is a window as any of the three sources gives it. An absent reset is 0.
 type fields struct {
-	percent                   string
-	minutes, resetAt, resetIn float64
+	percent, length  string
+	unit             time.Duration // of the length
+	resetAt, resetIn float64
 }
 
 func readSlots(now time.Time, read func(slot string) fields, primary, secondary string) Windows {
@@ -162,8 +175,12 @@ func (f fields) window(slotName string, now time.Time) (Window, bool) {
 	if err != nil || math.IsNaN(percent) || math.IsInf(percent, 0) {
 		return Window{}, false
 	}
+	if percent == 0 && f.length == "0" && f.resetAt <= 0 && f.resetIn <= 0 {
+		return Window{}, false // how the backend fills a slot that the plan does not use
+	}
 	const day = 24 * 60
-	w := Window{Name: slotName, UsedPercent: min(max(percent, 0), 100), Minutes: int(min(max(f.minutes, 0), 1e7))}
+	minutes := math.Round(number(f.length) * f.unit.Minutes())
+	w := Window{Name: slotName, UsedPercent: min(max(percent, 0), 100), Minutes: int(min(max(minutes, 0), 1e7))}
 	switch {
 	case w.Minutes >= 28*day:
 		w.Name = Monthly
@@ -175,7 +192,7 @@ func (f fields) window(slotName string, now time.Time) (Window, bool) {
 	if f.resetAt > 0 {
 		w.ResetsAt = wire.UnixTime(f.resetAt)
 	} else if f.resetIn > 0 {
-		w.ResetsAt = now.Add(time.Duration(min(f.resetIn, 1e9)) * time.Second)
+		w.ResetsAt = now.Round(0).Add(time.Duration(min(f.resetIn, 1e9)) * time.Second)
 	}
 	return w, true
 }

@@ -19,6 +19,10 @@ import (
 // Shared is the scope of every model that no other scope lists.
 const Shared = "shared"
 
+// longestBudget is well over a day. A daily budget that returns later than that
+// was spent before the clock jumped back.
+const longestBudget = 48 * time.Hour
+
 // A Policy is the rules of a pool.
 type Policy struct {
 	Strategy      Strategy
@@ -112,7 +116,7 @@ func (p *Policy) Standing(a *Account, scope, model string, now time.Time) Standi
 	if len(a.Models) > 0 {
 		s.cool(a.Models[model].Cooldown, "its limit for this model is reached", now)
 	}
-	if now.Before(a.OverBudgetUntil) {
+	if !a.OverBudgetUntil.IsZero() && between(a.OverBudgetUntil, now, now.Add(longestBudget)) {
 		s.bar(Capped, "its daily_budget_usd is spent", a.OverBudgetUntil, true)
 	}
 	if a.MaxUsagePercent > 0 {

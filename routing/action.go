@@ -29,7 +29,7 @@ var (
 
 // Apply carries out an action on an account.
 func (p *Pool) Apply(id string, action Action, now time.Time) error {
-	err := ErrNoAccount
+	err, now := ErrNoAccount, wall(now)
 	p.edit(id, func(a *Account) {
 		err, p.dirty[a] = nil, true
 		switch action {
@@ -67,10 +67,10 @@ func (h *Health) clearCooldowns(now time.Time) {
 // Move binds a thread to an account, in each scope that it has used with that
 // account's provider.
 func (p *Pool) Move(thread affinity.Key, id string, now time.Time) error {
-	err := ErrNoAccount
+	err, now := ErrNoAccount, wall(now)
 	p.edit(id, func(a *Account) {
 		err = p.rebind(thread, now, func(b *affinity.Binding) bool {
-			if b.Provider == a.Provider && b.Account != a.Identity {
+			if b.Account != "" && b.Account != a.Identity {
 				b.Record(affinity.Move{Time: now, From: p.identify(b.Account).ID, To: a.ID, Reason: "moved by its owner"})
 			}
 			b.Account, b.Next, b.Used = a.Identity, "", now
@@ -86,7 +86,7 @@ func (p *Pool) Release(thread affinity.Key, now time.Time) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.rebind(thread, now, func(b *affinity.Binding) bool {
-		b.Next, b.Used = "", now.Add(-affinity.Lapse)
+		b.Next, b.Used = "", wall(now).Add(-affinity.Lapse)
 		return true
 	})
 }

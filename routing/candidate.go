@@ -3,6 +3,8 @@ package routing
 import (
 	"slices"
 	"time"
+
+	"github.com/ocxproxy/ocx-proxy/quota"
 )
 
 // A flaw is a reason to prefer another account. Each is worse than all that come
@@ -27,9 +29,10 @@ type candidate struct {
 	*Account
 	order    int // in the pool
 	flaws    flaw
-	standing Standing
+	windows  quota.Windows // of the request's scope
 	score    float64
-	measured bool // the score is known
+	measured bool    // the score is known
+	rank     float64 // by the strategy; lower is better
 }
 
 func (c candidate) has(f flaw) bool { return c.flaws&f != 0 }
@@ -51,18 +54,23 @@ func (s *selection) candidates(yield func(candidate) bool) {
 
 func (s *selection) judge(i int) candidate {
 	a, model := s.Accounts[i], s.request.Model
-	c := candidate{Account: a, order: i, standing: s.Standing(a, s.scope, model, s.now)}
-	c.score, c.measured = a.scope(s.scope).Windows.Score(s.now)
-	c.flaws = out.when(c.standing.Out()) |
+	c := candidate{Account: a, order: i, windows: a.scope(s.scope).Windows}
+	c.score, c.measured = c.windows.Score(s.now)
+	standing := s.standing(a)
+	c.flaws = out.when(standing.Out()) |
 		tried.when(slices.Contains(s.request.Tried, a.ID)) |
 		lacksModel.when(a.lacks(model, s.now)) |
-		inBackoff.when(c.standing.Status == Backoff) |
+		inBackoff.when(standing.Status == Backoff) |
 		overflow.when(a.Overflow) |
 		full.when(c.score >= 100) |
 		busy.when(a.MaxConcurrent > 0 && a.InFlight >= a.MaxConcurrent) |
 		noHeadroom.when(c.measured && s.Threshold > 0 && c.score >= s.Threshold) |
 		notPinned.when(!a.Pinned)
 	return c
+}
+
+func (s *selection) standing(a *Account) Standing {
+	return s.Standing(a, s.scope, s.request.Model, s.now)
 }
 
 func (f flaw) when(holds bool) flaw {

@@ -119,6 +119,10 @@ func end(c *quota.Cooldown, began, now time.Time) {
 	}
 }
 
+// wall drops a time's monotonic reading, which stands still while a laptop
+// sleeps. Each time that the pool keeps goes through it.
+func wall(t time.Time) time.Time { return t.Round(0) }
+
 // between reports whether t is after from and not after to.
 func between(t, from, to time.Time) bool { return t.After(from) && !t.After(to) }
 

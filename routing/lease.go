@@ -40,6 +40,8 @@ type Lease struct {
 	model   string
 	began   time.Time
 	trial   bool
+	served  bool
+	done    bool
 
 	thread affinity.Key // empty if the request binds nothing
 	from   string       // the identity that the thread belonged to
@@ -51,6 +53,7 @@ type Lease struct {
 func (p *Pool) Acquire(r Request, now time.Time) (*Lease, Decision) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	now = wall(now)
 	d, b := p.decide(r, now)
 	if d.Account == "" || d.Busy || !d.Until.IsZero() {
 		return nil, d
@@ -69,7 +72,7 @@ func (p *Pool) Acquire(r Request, now time.Time) (*Lease, Decision) {
 		p.cursors[l.lane] = p.cursors[l.lane].after(a.ID)
 	}
 	if l.thread = r.Thread; a.Identity != b.Account {
-		l.editBinding(now, func(b *affinity.Binding) { b.Next = a.Identity })
+		l.editBinding(now, func(b *affinity.Binding) { b.Account, b.Next = l.from, a.Identity })
 	}
 	return l, d
 }
@@ -86,12 +89,17 @@ func (l *Lease) editBinding(now time.Time, change func(*affinity.Binding)) {
 // Serving says that the account has begun to answer, so the thread is now its
 // own, unless it has moved elsewhere since the lease began.
 func (l *Lease) Serving(now time.Time) {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	l.claim(wall(now))
+}
+
+func (l *Lease) claim(now time.Time) {
 	p, a := l.pool, l.account
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if l.from == a.Identity {
+	if l.served || l.from == a.Identity {
 		return
 	}
+	l.served = true
 	l.editBinding(now, func(b *affinity.Binding) {
 		if b.Account != l.from {
 			return
@@ -105,20 +113,21 @@ func (l *Lease) Serving(now time.Time) {
 
 // Observe takes in the usage that came with the answer.
 func (l *Lease) Observe(report quota.Report, now time.Time) {
-	p := l.pool
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if l.model != retiredModel {
-		p.observe(l.account, l.lane.scope, report, now)
-	}
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	l.observe(report, wall(now))
 }
 
-// Done ends the lease and learns from its outcome.
+// Done ends the lease and learns from its outcome. A second call does nothing.
 func (l *Lease) Done(o Outcome, now time.Time) {
 	p, a := l.pool, l.account
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if l.done {
+		return
+	}
 	defer p.wake()
+	l.done, now = true, wall(now)
 	a.InFlight--
 	if o.Class == "" {
 		return
@@ -156,7 +165,11 @@ func (l *Lease) succeed(o Outcome, now time.Time) {
 			}
 		})
 	}
+	l.claim(now)
 	l.editBinding(now, func(b *affinity.Binding) {
+		if b.Account == a.Identity {
+			b.Next = "" // a move that came to nothing
+		}
 		b.InputTokens += o.InputTokens
 		b.CachedTokens += o.CachedTokens
 	})
@@ -164,6 +177,7 @@ func (l *Lease) succeed(o Outcome, now time.Time) {
 
 func (l *Lease) cool(r quota.Refusal, now time.Time) {
 	a := l.account
+	l.observe(r.Report, now)
 	modelAlone := r.Report.Active != "" && l.lane.scope == Shared
 	var known quota.Windows
 	if !modelAlone {

@@ -86,11 +86,15 @@ func (p *Pool) Preview(r Request, now time.Time) Decision {
 
 // decide runs Select for the request's thread. A thread that needs a new account
 // gets the one that another of its requests is already trying, if that can serve.
+// The binding that it returns names no account if it has lapsed.
 func (p *Pool) decide(r Request, now time.Time) (Decision, affinity.Binding) {
 	in := lane{r.Provider, p.policy.Scope(r.Model)}
 	b := p.threads.Get(r.Thread, now).Binding(in.provider, in.scope)
 	s := Snapshot{Policy: p.policy, Accounts: p.accounts, Cursor: p.cursors[in], Bound: r.Prefer}
-	holds := r.Only == "" && r.Prefer == "" && (b.Live(now) || b.Account != "" && r.locked())
+	if !b.Live(now) && (b.Account == "" || !r.locked()) {
+		b.Account, b.Next = "", ""
+	}
+	holds := r.Only == "" && r.Prefer == ""
 	if holds {
 		s.Bound = p.idOf(b.Account)
 	}
@@ -144,7 +148,7 @@ func (p *Pool) SetNeedsLogin(id, reason string) {
 
 // SetOverBudget puts an account out until its budget returns.
 func (p *Pool) SetOverBudget(id string, until time.Time) {
-	p.edit(id, func(a *Account) { a.OverBudgetUntil = until })
+	p.edit(id, func(a *Account) { a.OverBudgetUntil = wall(until) })
 }
 
 // SetLacking tells which models an account's own list is without.

@@ -88,8 +88,8 @@ func (s *selection) decide() Decision {
 	switch {
 	case bound.flaws&(tried|out|lacksModel|inBackoff|overflow|full|noHeadroom) == 0:
 		return stay
-	case bound.has(out) && !bound.has(tried) && between(bound.standing.Until, s.now, s.now.Add(ShortWait)):
-		stay.Until = bound.standing.Until
+	case bound.has(out) && !bound.has(tried) && between(s.standing(bound.Account).Until, s.now, s.now.Add(ShortWait)):
+		stay.Until = s.standing(bound.Account).Until
 		return stay
 	}
 
@@ -109,7 +109,7 @@ func (s *selection) whyLeave(bound, best candidate) string {
 	escapes := func(f flaw) bool { return bound.has(f) && !best.has(f) }
 	switch {
 	case bound.has(out):
-		return string(bound.standing.Status)
+		return string(s.standing(bound.Account).Status)
 	case bound.has(tried):
 		return "failed"
 	case escapes(lacksModel):
@@ -144,11 +144,10 @@ func (s *selection) anyMeasuredHeadroom() bool {
 
 // place finds an account for a request that is not bound to one.
 func (s *selection) place() (Decision, candidate) {
-	best, passedOver := s.narrow()
-	if len(best) == 0 {
-		return s.lastResort(), candidate{}
+	c, passedOver := s.best()
+	if c.Account == nil {
+		return s.lastResort(), c
 	}
-	c := s.Strategy.pick(s, best)
 	d := Decision{Account: c.ID, Reason: string(s.Strategy), Placed: true, Busy: c.has(busy)}
 	switch {
 	case s.request.Only != "":
@@ -163,21 +162,24 @@ func (s *selection) place() (Decision, candidate) {
 	return d, c
 }
 
-// narrow returns the usable accounts with the mildest flaws and, among those, the
-// highest priority. It also reports whether priority left anyone out.
-func (s *selection) narrow() (best []candidate, byPriority bool) {
+// best returns the usable account with the mildest flaws, then the highest
+// priority, then the strategy's favour. It also reports whether priority left anyone out.
+func (s *selection) best() (best candidate, byPriority bool) {
+	turn := s.turn()
 	for c := range s.candidates {
+		if c.has(out|tried) || best.Account != nil && c.flaws > best.flaws {
+			continue
+		}
+		c.rank = s.rank(c, turn)
 		switch {
-		case c.has(out | tried):
-		case len(best) == 0 || c.flaws < best[0].flaws:
-			best, byPriority = append(best[:0], c), false
-		case c.flaws > best[0].flaws:
-		case c.Priority == best[0].Priority:
-			best = append(best, c)
-		case c.Priority > best[0].Priority:
-			best, byPriority = append(best[:0], c), true
-		default:
+		case best.Account == nil || c.flaws < best.flaws:
+			best, byPriority = c, false
+		case c.Priority > best.Priority:
+			best, byPriority = c, true
+		case c.Priority < best.Priority:
 			byPriority = true
+		case c.rank < best.rank || c.rank == best.rank && c.cooler(best):
+			best = c
 		}
 	}
 	return best, byPriority
@@ -186,11 +188,12 @@ func (s *selection) narrow() (best []candidate, byPriority bool) {
 // lastResort offers a trial if one is due, or else says when someone returns.
 func (s *selection) lastResort() (d Decision) {
 	for c := range s.candidates {
-		if !c.has(tried) && s.trialDue(c) {
+		standing := s.standing(c.Account)
+		if !c.has(tried) && standing.Status == Cooling && s.trialDue(c) {
 			return Decision{Account: c.ID, Reason: "trial", Trial: true, Busy: c.has(busy)}
 		}
-		if until := c.standing.Until; c.has(out) && !until.IsZero() {
-			d.Exhausted = d.Exhausted || c.standing.Exhausted
+		if until := standing.Until; c.has(out) && !until.IsZero() {
+			d.Exhausted = d.Exhausted || standing.Exhausted
 			if d.Until.IsZero() || until.Before(d.Until) {
 				d.Until = until
 			}
@@ -200,11 +203,11 @@ func (s *selection) lastResort() (d Decision) {
 	return d
 }
 
-// trialDue reports whether nothing but an old announcement of a reset keeps an
-// account out. Allowances often return before the time announced.
+// trialDue reports whether nothing but an old announcement of a reset keeps a
+// cooling account out. Allowances often return before the time announced.
 func (s *selection) trialDue(c candidate) bool {
 	in := c.scope(s.scope)
 	old := func(c quota.Cooldown) bool { return !c.Active(s.now) || !recent(c.Since, s.Recheck, s.now) }
-	return c.standing.Status == Cooling && !c.Cooldown.Active(s.now) && !recent(in.TriedAt, s.Recheck, s.now) &&
+	return !c.Cooldown.Active(s.now) && !recent(in.TriedAt, s.Recheck, s.now) &&
 		old(in.Cooldown) && old(c.Models[s.request.Model].Cooldown)
 }

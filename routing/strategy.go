@@ -1,9 +1,8 @@
 package routing
 
 import (
-	"cmp"
+	"math"
 	"slices"
-	"time"
 
 	"github.com/ocxproxy/ocx-proxy/quota"
 )
@@ -32,59 +31,44 @@ func (c Cursor) after(account string) Cursor {
 	return Cursor{Account: account, Placed: 1}
 }
 
-// pick chooses among candidates that are in pool order and have the same flaws.
-func (st Strategy) pick(s *selection, among []candidate) candidate {
-	switch {
-	case st == FillFirst:
-		return s.fromCursor(among, 0)
-	case st == RoundRobin && s.Cursor.Placed < s.StickyLimit:
-		return s.fromCursor(among, 0)
-	case st == RoundRobin:
-		return s.fromCursor(among, 1)
-	case st == ResetFirst && s.scope == Shared && !among[0].has(noHeadroom):
-		return slices.MinFunc(among, s.bySoonestReset)
-	default:
-		return slices.MinFunc(among, byCoolest)
-	}
-}
-
 // rebalances reports whether the strategy goes by usage, and so has a use for
 // moving threads off an account without headroom.
 func (st Strategy) rebalances() bool { return st != FillFirst && st != RoundRobin }
 
-// fromCursor returns the first candidate at least skip places past the cursor, wrapping.
-func (s *selection) fromCursor(among []candidate, skip int) candidate {
+// turn is the place in the pool from which fill-first and round-robin look.
+func (s *selection) turn() int {
+	if s.Strategy.rebalances() {
+		return 0
+	}
 	current := slices.IndexFunc(s.Accounts, func(a *Account) bool { return a.ID == s.Cursor.Account })
-	next := slices.IndexFunc(among, func(c candidate) bool { return c.order >= current+skip })
-	return among[max(next, 0)]
+	if s.Strategy == RoundRobin && s.Cursor.Placed >= s.StickyLimit {
+		current++
+	}
+	return max(current, 0)
 }
 
-func byCoolest(a, b candidate) int {
+// rank orders accounts that are equally fit. The lowest wins, and then the coolest.
+func (s *selection) rank(c candidate, turn int) float64 {
 	switch {
-	case a.measured != b.measured:
-		return first(a.measured)
-	case a.measured && a.score != b.score:
-		return first(a.score < b.score)
+	case s.Strategy == FillFirst, s.Strategy == RoundRobin:
+		return float64((c.order - turn + len(s.Accounts)) % len(s.Accounts))
+	case s.Strategy == ResetFirst && s.scope == Shared && !c.has(noHeadroom):
+		if reset := c.windows.NextReset(s.now, quota.Short, quota.Weekly); !reset.IsZero() {
+			return float64(reset.UnixMilli())
+		}
+		return math.Inf(1)
 	default:
-		return cmp.Compare(a.InFlight, b.InFlight)
+		return 0
 	}
 }
 
-func (s *selection) bySoonestReset(a, b candidate) int {
-	reset := func(c candidate) time.Time {
-		return c.scope(s.scope).Windows.NextReset(s.now, quota.Short, quota.Weekly)
+func (c candidate) cooler(than candidate) bool {
+	switch {
+	case c.measured != than.measured:
+		return c.measured
+	case c.measured && c.score != than.score:
+		return c.score < than.score
+	default:
+		return c.InFlight < than.InFlight
 	}
-	ra, rb := reset(a), reset(b)
-	if ra.IsZero() != rb.IsZero() {
-		return first(rb.IsZero())
-	}
-	return cmp.Or(ra.Compare(rb), byCoolest(a, b))
-}
-
-// first is the result of a comparison in which the left side comes first, or does not.
-func first(left bool) int {
-	if left {
-		return -1
-	}
-	return 1
 }

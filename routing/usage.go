@@ -11,21 +11,30 @@ import (
 // resets are not believed.
 const retiredModel = "gpt-5.3-codex-spark"
 
-// observe takes in the usage that came with an answer in a scope. It is that
-// scope's alone, so that one scope's traffic never changes another.
-func (p *Pool) observe(a *Account, scope string, report quota.Report, now time.Time) {
+// observe takes in the usage that came with an answer. It is the lease's scope's
+// alone, so that one scope's traffic never changes another.
+func (l *Lease) observe(report quota.Report, now time.Time) {
+	if l.model == retiredModel {
+		return
+	}
+	p, a, scope := l.pool, l.account, l.lane.scope
 	limit, ok := report.Limit("")
 	for _, other := range report.Limits {
 		if scope != Shared && other.Name != "" && (other.Name == report.Active || p.policy.Scope(other.Name) == scope) {
 			limit, ok = other, true
 		}
 	}
-	if report.Plan != "" {
-		a.ReportedPlan = report.Plan
+	if report.Plan != "" && report.Plan != a.ReportedPlan {
+		a.ReportedPlan, p.dirty[a] = report.Plan, true
 	}
 	if ok {
 		in := a.scopeToEdit(scope)
-		in.Windows, in.ObservedAt = in.Windows.With(limit.Windows), now
+		// A busy account is never polled, so a window that its plan has lost must go here.
+		gone := func(w quota.Window) bool {
+			_, named := limit.Windows.Named(w.Name)
+			return !named && !w.ResetsAt.IsZero() && !w.ResetsAt.After(now)
+		}
+		in.Windows, in.ObservedAt = slices.DeleteFunc(in.Windows.With(limit.Windows), gone), now
 		p.dirty[a] = true
 	}
 }
@@ -34,6 +43,7 @@ func (p *Pool) observe(a *Account, scope string, report quota.Report, now time.T
 // replaces the windows of each scope that it tells of, and ends the wait for a
 // reset where there is room again.
 func (p *Pool) Polled(id string, report quota.Report, began, now time.Time) {
+	now = wall(now)
 	p.edit(id, func(a *Account) {
 		p.dirty[a] = true
 		if report.Plan != "" {
@@ -88,7 +98,7 @@ func (p *Pool) Usage(r Request, now time.Time) quota.Windows {
 	if best.Account == nil {
 		return nil
 	}
-	windows := slices.Clone(best.scope(s.scope).Windows)
+	windows := slices.Clone(best.windows)
 	for i, w := range windows {
 		if w.Used(now) != w.UsedPercent {
 			windows[i] = quota.Window{Name: w.Name, Minutes: w.Minutes}
@@ -101,7 +111,7 @@ func (p *Pool) Usage(r Request, now time.Time) quota.Windows {
 // windows, such as a key, and then the least used.
 func (s *selection) roomier(a, b candidate) bool {
 	usage := func(c candidate) float64 {
-		if len(c.scope(s.scope).Windows) == 0 {
+		if len(c.windows) == 0 {
 			return max(s.Threshold, 50)
 		}
 		return c.score
@@ -118,7 +128,7 @@ func (p *Pool) NextReset(r Request, now time.Time) time.Time {
 	var all quota.Windows
 	for c := range s.candidates {
 		if !c.has(out) {
-			all = append(all, c.scope(s.scope).Windows...)
+			all = append(all, c.windows...)
 		}
 	}
 	return all.NextReset(now)

@@ -34,12 +34,12 @@ func (s *selection) against(c, chosen candidate, d Decision) string {
 	switch {
 	case c.Provider != s.request.Provider:
 		return "it belongs to provider " + c.Provider
-	case s.request.Only != "":
+	case s.request.Only != "" && s.request.Only != c.ID:
 		return "the model names account " + s.request.Only
 	case !s.admits(c.Account):
 		return "it is not among the client key's accounts"
 	case c.has(out):
-		return c.standing.String()
+		return s.standing(c.Account).String()
 	case c.has(tried):
 		return "it has failed this turn"
 	case !d.Placed:
@@ -50,7 +50,7 @@ func (s *selection) against(c, chosen candidate, d Decision) string {
 	case lacksModel:
 		return "it lacks the model"
 	case inBackoff:
-		return c.standing.String()
+		return s.standing(c.Account).String()
 	case overflow:
 		return "it is an overflow account, and a subscription can serve"
 	case full:
