@@ -53,7 +53,8 @@ func (in *inputs) addProvider(name string, settings config.Provider, found []dis
 	for _, m := range settings.Models {
 		var d discovered
 		if i := slices.IndexFunc(rest, func(d discovered) bool { return d.ID == m.ID }); i >= 0 {
-			d, rest = rest[i], slices.Delete(rest, i, i+1)
+			d = rest[i]
+			rest = slices.Delete(rest, i, i+1)
 		}
 		add(m, d, false)
 	}

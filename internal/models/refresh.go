@@ -43,14 +43,21 @@ func (s *Service) Refresh(ctx context.Context, save bool) (Report, error) {
 
 	report := newReport(list)
 	report.incomplete = len(troubles) > 0
-	if len(list.slugs) == 0 {
-		return report, errors.New("no model is known: add an account with `ocx account login`, put Codex on the PATH, or declare a provider's models")
-	}
-	if err := catalog.Check(list.document); err != nil {
-		return report, fmt.Errorf("the new catalog is not fit for Codex: %w", err)
+	if err := list.check(); err != nil {
+		return report, err
 	}
 	err := report.store(s.path, list, fresh, save)
 	return report, err
+}
+
+func (l *List) check() error {
+	if len(l.slugs) == 0 {
+		return errors.New("no model is known: add an account with `ocx account login`, put Codex on the PATH, or declare a provider's models")
+	}
+	if err := catalog.Check(l.document); err != nil {
+		return fmt.Errorf("the new catalog is not fit for Codex: %w", err)
+	}
+	return nil
 }
 
 func newReport(list *List) Report {

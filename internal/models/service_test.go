@@ -1,0 +1,83 @@
+package models
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/testkit"
+)
+
+func awaitSlug(t *testing.T, lists <-chan *List, slug string) {
+	t.Helper()
+	testkit.Eventually(t, slug+" is announced", func() bool {
+		return len(lists) > 0 && slices.Contains((<-lists).Slugs(), slug)
+	})
+}
+
+// pass lets time go by once Run is at rest.
+func (w *world) pass(d time.Duration) {
+	w.must(w.clock.BlockUntilContext(w.t.Context(), 1))
+	w.clock.Advance(d)
+}
+
+func TestRunRefreshesOnScheduleAndForANewerClient(t *testing.T) {
+	w := newWorld(t)
+	w.login("a")
+	first, second := fakebackend.ClassicRow("first"), fakebackend.ClassicRow("second")
+	w.backend.SetRows(first)
+	w.configure("")
+	lists := w.run()
+	expect(t, w.Await(t.Context()).Slugs(), "first")
+
+	w.backend.SetRows(first, second, fakebackend.ClassicRow("future").With("minimal_client_version", "2.0.0"))
+	w.pass(refreshEvery)
+	awaitSlug(t, lists, "second")
+	w.expectSlugs("first", "second")
+
+	w.SawClient("2.0.0")
+	awaitSlug(t, lists, "future")
+}
+
+func TestRunRetriesAFailedSourceSoonAndLogsItOnce(t *testing.T) {
+	w := newWorld(t)
+	w.login("a", "native")
+	hub := w.backend.AddKeyless("hub")
+	hub.SetModels("m")
+	hub.Fail(fakebackend.Models, fakebackend.ServerError(503))
+	w.configure("  hub: {base_url: API}")
+	lists := w.run()
+	w.pass(firstRetry)
+	w.pass(0)
+	if asked := hub.Count(fakebackend.Models); asked != 2 || w.logs.Len() != 1 {
+		t.Errorf("asked %d times and logged %v", asked, w.logs.All())
+	}
+	hub.Fail(fakebackend.Models, fakebackend.OK())
+	w.pass(2 * firstRetry)
+	awaitSlug(t, lists, "hub/m")
+}
+
+func TestASilentSourceHoldsUpNeitherReadersNorAReload(t *testing.T) {
+	w := newWorld(t)
+	w.installCodex("0.150.0", "bundled")
+	asked := make(chan struct{}, 1)
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		signal(asked).send()
+		<-r.Context().Done()
+	}))
+	t.Cleanup(silent.Close)
+	w.configure("  hub: {base_url: " + silent.URL + "}")
+	lists := w.run()
+	<-asked
+
+	impatient, cancel := context.WithCancel(t.Context())
+	cancel()
+	expect(t, w.Await(impatient).Slugs(), "bundled")
+	w.configure("  hub: {base_url: " + silent.URL + ", models: [{id: declared}]}")
+	w.expectSlugs("bundled", "hub/declared")
+	awaitSlug(t, lists, "hub/declared")
+}
