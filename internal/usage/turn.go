@@ -44,3 +44,8 @@ type Attempt struct {
 	Error       string `json:"error,omitempty"`
 	ErrorDigest string `json:"error_digest,omitempty"`
 }
+
+// Outcomes lists what a turn's outcome can be. An attempt's is never the last of them.
+func Outcomes() []string {
+	return []string{"success", "quota", "credential", "denied", "transient", "network", "caller", "canceled", "refused"}
+}

@@ -1,0 +1,182 @@
+package admin
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/account"
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+	"github.com/ocxproxy/ocx-proxy/quota"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+// activeFor is how long after its last turn an account counts as active.
+const activeFor = time.Minute
+
+// Pool is the reply of GET /accounts.
+type Pool struct {
+	Strategy        routing.Strategy `json:"strategy"`
+	SwitchThreshold float64          `json:"switch_threshold"`
+	Now             time.Time        `json:"now"`
+	Summary         usage.Outlook    `json:"summary"`
+	Accounts        []Account        `json:"accounts"`
+	Budgets         []usage.Budget   `json:"budgets"`
+	Warnings        []string         `json:"warnings"`
+	Demo            bool             `json:"demo"`
+}
+
+// An Account is one member of the pool, and the reply of an action on it.
+type Account struct {
+	ID       string       `json:"id"`
+	Provider string       `json:"provider"`
+	Kind     account.Kind `json:"kind"`
+	Plan     string       `json:"plan"`
+	Email    string       `json:"email"` // masked
+	Linked   bool         `json:"linked"`
+
+	Status routing.Status `json:"status"` // of the whole account; a scope may be out besides
+	Reason string         `json:"reason"`
+	Until  time.Time      `json:"until,omitzero"`
+
+	Priority        int     `json:"priority"`
+	Pinned          bool    `json:"pinned"`
+	Overflow        bool    `json:"overflow"`
+	MaxUsagePercent float64 `json:"max_usage_percent,omitzero"`
+	MaxConcurrent   int     `json:"max_concurrent,omitzero"`
+
+	InFlight int                     `json:"in_flight"`
+	Threads  int                     `json:"threads"`
+	Activity string                  `json:"activity"` // active, quiet or unobserved
+	Scopes   map[string]Scope        `json:"scopes"`   // always has shared
+	Models   map[string]ModelLimit   `json:"models,omitempty"`
+	Outcomes map[routing.Class]int64 `json:"outcomes"`
+	Forecast usage.Forecast          `json:"forecast"`
+}
+
+// A Scope is an account's standing for one group of models.
+type Scope struct {
+	Status       routing.Status `json:"status"`
+	Reason       string         `json:"reason,omitzero"`
+	Until        time.Time      `json:"until,omitzero"`
+	UsagePercent *float64       `json:"usage_percent"`
+	ObservedAt   *time.Time     `json:"observed_at"`
+	Windows      quota.Windows  `json:"windows"`
+	Cooldown     *Cooldown      `json:"cooldown"`
+}
+
+// A Cooldown is a time out of service.
+type Cooldown struct {
+	Until  time.Time `json:"until"`
+	Source string    `json:"source"`
+}
+
+// A ModelLimit keeps an account from one model alone.
+type ModelLimit struct {
+	Status string    `json:"status"` // cooling or denied
+	Until  time.Time `json:"until"`
+}
+
+func (h *Handler) accounts(c *call) (any, error) {
+	pool, cfg, health := h.app.Pool.Snapshot(), h.app.Config(), h.app.Health()
+	budgets := h.app.Ledger.Budgets(cfg)
+	return Pool{
+		Strategy: pool.Strategy, SwitchThreshold: pool.Threshold, Now: c.now.UTC(), Demo: health.Demo,
+		Summary:  h.app.Ledger.Outlook(pool, cfg.Alerts.LowPercent),
+		Accounts: h.describeAll(pool, c.now),
+		Budgets:  budgets,
+		Warnings: warnings(health, cfg, pool, budgets),
+	}, nil
+}
+
+func (h *Handler) describeAll(pool routing.Snapshot, now time.Time) []Account {
+	logins, threads := h.app.Accounts(), h.countThreads(now)
+	all := make([]Account, 0, len(pool.Accounts))
+	for _, a := range pool.Accounts {
+		reply := describe(&pool.Policy, a, now)
+		reply.Threads, reply.Forecast = threads[a.Identity], h.app.Ledger.Forecast(&pool.Policy, a)
+		if i := slices.IndexFunc(logins, func(l *account.Account) bool { return l.ID == a.ID }); i >= 0 {
+			reply.Kind, reply.Email, reply.Linked = logins[i].Kind, maskEmail(logins[i].Email), logins[i].Linked
+		}
+		all = append(all, reply)
+	}
+	return all
+}
+
+func describe(policy *routing.Policy, a *routing.Account, now time.Time) Account {
+	standing := policy.Standing(a, "", "", now)
+	if shared := policy.Standing(a, routing.Shared, "", now); shared.Status == routing.Capped {
+		standing = shared
+	}
+	reply := Account{
+		ID: a.ID, Provider: a.Provider, Plan: a.CurrentPlan(),
+		Status: standing.Status, Reason: usage.MaskAddresses(standing.Reason), Until: standing.Until.UTC(),
+		Priority: a.Priority, Pinned: a.Pinned, Overflow: a.Overflow, MaxUsagePercent: a.MaxUsagePercent, MaxConcurrent: a.MaxConcurrent,
+		InFlight: a.InFlight, Activity: activity(a, now), Outcomes: a.Outcomes, Models: modelLimits(a, now),
+		Scopes: map[string]Scope{},
+	}
+	if reply.Outcomes == nil {
+		reply.Outcomes = map[routing.Class]int64{}
+	}
+	for _, in := range append(a.Scopes, a.Scope(routing.Shared)) {
+		reply.Scopes[in.Name] = describeScope(in, a.Cooldown, policy.Standing(a, in.Name, "", now), now)
+	}
+	return reply
+}
+
+func describeScope(in routing.Scope, accountWide quota.Cooldown, standing routing.Standing, now time.Time) Scope {
+	s := Scope{Status: standing.Status, Reason: usage.MaskAddresses(standing.Reason), Until: standing.Until.UTC(), Windows: quota.Windows{}}
+	if score, known := in.Windows.Score(now); known {
+		s.UsagePercent = &score
+	}
+	if !in.ObservedAt.IsZero() {
+		s.ObservedAt = new(in.ObservedAt.UTC())
+	}
+	for _, w := range in.Windows {
+		if w.UsedPercent, w.ResetsAt = w.Used(now), w.ResetsAt.UTC(); !w.ResetsAt.After(now) {
+			w.ResetsAt = time.Time{}
+		}
+		s.Windows = append(s.Windows, w)
+	}
+	for _, c := range []quota.Cooldown{in.Cooldown, accountWide} {
+		if c.Active(now) && (s.Cooldown == nil || c.Until.After(s.Cooldown.Until)) {
+			s.Cooldown = &Cooldown{Until: c.Until.UTC(), Source: c.Source}
+		}
+	}
+	return s
+}
+
+func modelLimits(a *routing.Account, now time.Time) map[string]ModelLimit {
+	limits := map[string]ModelLimit{}
+	for model, m := range a.Models {
+		if m.Denied.Active(now) {
+			limits[model] = ModelLimit{"denied", m.Denied.Until.UTC()}
+		} else if m.Cooldown.Active(now) {
+			limits[model] = ModelLimit{"cooling", m.Cooldown.Until.UTC()}
+		}
+	}
+	return limits
+}
+
+func activity(a *routing.Account, now time.Time) string {
+	switch {
+	case a.InFlight > 0 || now.Sub(a.LastActive) <= activeFor:
+		return "active"
+	case a.LastActive.IsZero():
+		return "unobserved"
+	default:
+		return "quiet"
+	}
+}
+
+// maskEmail masks an address of any shape, as it comes from a file.
+func maskEmail(email string) string {
+	letters := []rune(email)
+	if len(letters) == 0 {
+		return ""
+	}
+	domain := ""
+	if at := slices.Index(letters, '@'); at >= 0 {
+		domain = string(letters[at:])
+	}
+	return string(letters[0]) + "***" + domain
+}

@@ -1,0 +1,85 @@
+// Package admin answers every route that is not a turn: the pool and its actions,
+// threads, the ledger, health and metrics. It trusts its caller to guard them.
+package admin
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/valyala/fasthttp"
+	"github.com/valyala/fasthttp/fasthttpadaptor"
+
+	"github.com/ocxproxy/ocx-proxy/affinity"
+	"github.com/ocxproxy/ocx-proxy/internal/account"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+// App is the running proxy, as the admin routes see it. Every field is needed.
+type App struct {
+	Clock   clockwork.Clock
+	Pool    *routing.Pool
+	Threads *affinity.Table
+	Ledger  *usage.Ledger
+	Metrics http.Handler
+
+	Config   func() *config.Config
+	Accounts func() []*account.Account
+	Health   func() Health
+	Catalog  func() any // a summary of the models and combos, sent as JSON
+
+	// Explain decides, with verdicts, without changing anything. An empty model is
+	// any of the shared scope. An error means that there is no such model.
+	Explain func(model, thread, clientKey string) (routing.Decision, error)
+	Refresh func(ctx context.Context, id string) error // tries an account's login and reads its usage
+	Reload  func() error                               // reads the settings and accounts again
+	Flush   func() error                               // writes the store
+}
+
+// A Handler serves the admin routes.
+type Handler struct {
+	app     App
+	routes  []route
+	streams atomic.Int64 // open on /events
+
+	closing context.Context
+	close   context.CancelFunc
+}
+
+// New returns the handler of an app.
+func New(app App) *Handler {
+	h := &Handler{app: app}
+	h.closing, h.close = context.WithCancel(context.Background())
+	h.routes = []route{
+		{"GET /accounts", "", h.accounts},
+		{"POST /accounts/ID/ACTION", "", h.act},
+		{"GET /explain", "model thread client_key", h.explain},
+		{"GET /threads", "account thread client_key offset limit", h.threads},
+		{"POST /threads/ID/move", "account client_key", h.move},
+		{"POST /threads/ID/release", "client_key", h.release},
+		{"GET /requests", "id thread account model client_key outcome since until cursor limit", h.requests},
+		{"GET /usage", "account model client_key since until", h.usage},
+		{"GET /events", "", h.events},
+		{"GET /catalog", "", func(*call) (any, error) { return app.Catalog(), nil }},
+		{"POST /reload", "", h.reload},
+		{"GET /healthz", anyParams, func(*call) (any, error) { return h.health(), nil }},
+		{"GET /readyz", anyParams, h.ready},
+		{"GET /metrics", anyParams, raw(fasthttpadaptor.NewFastHTTPHandler(app.Metrics))},
+	}
+	return h
+}
+
+// Close ends the streams of /events, which would otherwise hold up a shutdown.
+// The other routes go on answering.
+func (h *Handler) Close() { h.close() }
+
+// raw makes a route of a handler that writes its own reply.
+func raw(handler fasthttp.RequestHandler) func(*call) (any, error) {
+	return func(c *call) (any, error) {
+		handler(c.RequestCtx)
+		return nil, nil
+	}
+}

@@ -1,0 +1,111 @@
+package admin
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+const (
+	maxStreams = 128
+	// beat is the least time between two pool events.
+	beat = 500 * time.Millisecond
+	// quietBeats pass before a comment is sent, which is how a reader that left is noticed.
+	quietBeats = 20
+	// stallLimit is how long a reader may leave its socket full.
+	stallLimit = 5 * time.Second
+)
+
+func (h *Handler) events(c *call) (any, error) {
+	if h.streams.Add(1) > maxStreams {
+		h.streams.Add(-1)
+		return nil, fail(http.StatusServiceUnavailable, "too_many_streams", "%d readers follow /events already; close some", maxStreams)
+	}
+	s := &stream{
+		handler: h, conn: c.Conn(), shutdown: c.Done(),
+		feed: h.app.Ledger.Subscribe(), changed: h.app.Pool.Changed(), ticker: h.app.Clock.NewTicker(beat),
+	}
+	s.out.WriteString("retry: 2000\n\n")
+	c.SetContentType("text/event-stream")
+	c.Response.Header.Set("X-Accel-Buffering", "no")
+	c.SetConnectionClose()
+	c.SetBodyStream(s, -1)
+	return nil, nil
+}
+
+// A stream is the body of one reply of /events. fasthttp flushes after each Read.
+type stream struct {
+	handler  *Handler
+	conn     net.Conn
+	shutdown <-chan struct{}
+	feed     *usage.Subscription
+	changed  <-chan struct{}
+	ticker   clockwork.Ticker
+	quiet    int // beats since anything was sent
+	out      bytes.Buffer
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	for s.out.Len() == 0 {
+		if !s.wait() {
+			return 0, io.EOF
+		}
+	}
+	s.quiet = 0
+	_ = s.conn.SetWriteDeadline(time.Now().Add(stallLimit)) // a closed socket fails the write too
+	return s.out.Read(p)
+}
+
+// wait handles the next thing that happens, and reports whether the stream goes on.
+func (s *stream) wait() bool {
+	select {
+	case <-s.handler.closing.Done():
+	case <-s.shutdown:
+	case turn := <-s.feed.Turns():
+		s.send("turn", turn)
+		for range len(s.feed.Turns()) {
+			s.send("turn", <-s.feed.Turns())
+		}
+		if lost := s.feed.TakeLost(); lost > 0 {
+			s.send("lost", map[string]int64{"turns": lost})
+		}
+		return true
+	case <-s.ticker.Chan():
+		s.onBeat()
+		return true
+	}
+	_ = s.conn.SetWriteDeadline(time.Now().Add(stallLimit)) // for the body's last chunk
+	return false
+}
+
+func (s *stream) onBeat() {
+	select {
+	case <-s.changed:
+		s.changed = s.handler.app.Pool.Changed()
+		s.send("pool", struct{}{})
+	default:
+		if s.quiet++; s.quiet >= quietBeats {
+			s.out.WriteString(": keepalive\n\n")
+		}
+	}
+}
+
+func (s *stream) send(event string, data any) {
+	fmt.Fprintf(&s.out, "event: %s\ndata: %s\n\n", event, wire.Marshal(data))
+}
+
+// Close is called by fasthttp when the reply ends, however it does.
+func (s *stream) Close() error {
+	s.feed.Close()
+	s.ticker.Stop()
+	s.handler.streams.Add(-1)
+	return nil
+}

@@ -1,0 +1,53 @@
+package admin
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+)
+
+// Usage is the reply of GET /usage. That of GET /requests is a usage.Page.
+type Usage struct {
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
+	usage.Report
+	Windows []usage.History `json:"windows"`
+}
+
+// filter does not check names against the settings, as the ledger outlasts them.
+func (c *call) filter() usage.Filter {
+	f := usage.Filter{
+		ID: c.text("id"), Thread: c.text("thread"), Account: c.text("account"),
+		Model: c.text("model"), ClientKey: c.text("client_key"), Outcome: c.text("outcome"),
+	}
+	f.From, f.Until = c.period()
+	if f.Outcome != "" && !slices.Contains(usage.Outcomes(), f.Outcome) {
+		c.err = badParameter("there is no outcome %.40q%s", f.Outcome, hint(f.Outcome, usage.Outcomes()))
+	}
+	return f
+}
+
+func (h *Handler) requests(c *call) (any, error) {
+	f, cursor, limit := c.filter(), c.position("cursor"), c.limit()
+	if c.err != nil {
+		return nil, c.err
+	}
+	return h.app.Ledger.Requests(f, uint64(cursor), limit)
+}
+
+func (h *Handler) usage(c *call) (any, error) {
+	f := c.filter()
+	if c.err != nil {
+		return nil, c.err
+	}
+	f.From = cmp.Or(f.From, c.now.Add(-h.app.Config().Usage.Retention))
+	f.Until = cmp.Or(f.Until, c.now.Truncate(time.Second).Add(time.Second))
+	report, err := h.app.Ledger.Report(f)
+	if err != nil {
+		return nil, err
+	}
+	windows, err := h.app.Ledger.Windows(f.Account, f.From, f.Until)
+	return Usage{Since: f.From.UTC(), Until: f.Until.UTC(), Report: report, Windows: windows}, err
+}

@@ -1,0 +1,164 @@
+package admin
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/affinity"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+// Threads is the reply of GET /threads, and of an action on a thread.
+type Threads struct {
+	Threads []Thread `json:"threads"` // the most recently used first
+	Total   int64    `json:"total"`
+	Next    int64    `json:"next,omitzero"` // the offset of the next page, if there is one
+}
+
+// A Thread is a thread's binding in one scope of one provider.
+type Thread struct {
+	Thread       string    `json:"thread"`
+	ClientKey    string    `json:"client_key"`
+	Provider     string    `json:"provider"`
+	Scope        string    `json:"scope"`
+	Account      string    `json:"account"` // empty if it has left the pool
+	Bound        bool      `json:"bound"`   // false once it has lapsed or was released
+	LastActivity time.Time `json:"last_activity"`
+
+	MoveCount int             `json:"move_count"`
+	Moves     []affinity.Move `json:"moves"` // the latest few
+
+	InputTokens  int64    `json:"input_tokens"`
+	CachedTokens int64    `json:"cached_tokens"`
+	CacheHitRate *float64 `json:"cache_hit_rate"` // from 0 to 1; nil before any input
+}
+
+func (h *Handler) threads(c *call) (any, error) {
+	account, id, key := c.text("account"), c.text("thread"), c.text("client_key")
+	offset, limit := c.position("offset"), c.limit()
+	if c.err == nil && account != "" {
+		c.err = h.checkAccount(account)
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	reply, names := Threads{Threads: []Thread{}}, h.namesByIdentity()
+	for _, t := range slices.Backward(h.app.Threads.All()) {
+		if cmp.Or(id, t.Thread) != t.Thread || cmp.Or(key, t.Client) != t.Client {
+			continue
+		}
+		for _, b := range t.Bindings {
+			if account != "" && names[holder(b)] != account {
+				continue
+			}
+			if reply.Total++; reply.Total > offset && len(reply.Threads) < limit {
+				reply.Threads = append(reply.Threads, describeBinding(t, b, names, c.now))
+			}
+		}
+	}
+	if end := offset + int64(len(reply.Threads)); end < reply.Total {
+		reply.Next = end
+	}
+	return reply, nil
+}
+
+// holder is the identity that a thread is with, or is first being tried on.
+func holder(b affinity.Binding) string { return cmp.Or(b.Account, b.Next) }
+
+func describeBinding(t *affinity.Thread, b affinity.Binding, names map[string]string, now time.Time) Thread {
+	row := Thread{
+		Thread: t.Thread, ClientKey: t.Client, Provider: b.Provider, Scope: b.Scope,
+		Account: names[holder(b)], Bound: b.Live(now), LastActivity: b.Used.UTC(),
+		MoveCount: b.MoveCount, Moves: append([]affinity.Move{}, b.Moves...),
+		InputTokens: b.InputTokens, CachedTokens: b.CachedTokens,
+	}
+	if b.Used.Add(affinity.Lapse).Equal(t.Seen) { // a release dates the binding back
+		row.LastActivity = t.Seen.UTC()
+	}
+	if b.InputTokens > 0 {
+		row.CacheHitRate = new(float64(b.CachedTokens) / float64(b.InputTokens))
+	}
+	return row
+}
+
+func (h *Handler) namesByIdentity() map[string]string {
+	names := map[string]string{}
+	for _, a := range h.app.Pool.Snapshot().Accounts {
+		names[a.Identity] = a.ID
+	}
+	return names
+}
+
+// countThreads counts the bound threads of each identity.
+func (h *Handler) countThreads(now time.Time) map[string]int {
+	counts := map[string]int{}
+	for _, t := range h.app.Threads.All() {
+		for i, b := range t.Bindings {
+			same := func(other affinity.Binding) bool { return other.Account == b.Account && other.Live(now) }
+			if b.Live(now) && !slices.ContainsFunc(t.Bindings[:i], same) {
+				counts[b.Account]++
+			}
+		}
+	}
+	return counts
+}
+
+func (h *Handler) move(c *call) (any, error) {
+	id := c.text("account")
+	if id == "" {
+		return nil, badParameter("name the account to move to, as in ?account=work")
+	}
+	if err := h.checkAccount(id); err != nil {
+		return nil, err
+	}
+	return h.rebind(c, func(key affinity.Key) error {
+		err := h.app.Pool.Move(key, id, c.now)
+		if errors.Is(err, routing.ErrNoThread) {
+			return badParameter("account %s belongs to a provider that this thread has not used", id)
+		}
+		return err
+	})
+}
+
+func (h *Handler) release(c *call) (any, error) {
+	return h.rebind(c, func(key affinity.Key) error { return h.app.Pool.Release(key, c.now) })
+}
+
+func (h *Handler) rebind(c *call, change func(affinity.Key) error) (any, error) {
+	key, err := h.findThread(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := change(key); err != nil {
+		return nil, err
+	}
+	t, names := h.app.Threads.Get(key, c.now), h.namesByIdentity()
+	reply := Threads{Total: int64(len(t.Bindings))}
+	for _, b := range t.Bindings {
+		reply.Threads = append(reply.Threads, describeBinding(&t, b, names, c.now))
+	}
+	return reply, h.store()
+}
+
+// findThread needs client_key only if several clients use the same id.
+func (h *Handler) findThread(c *call) (affinity.Key, error) {
+	id, clients := c.names[0], append(h.clientKeys(), "")
+	if c.QueryArgs().Has("client_key") {
+		clients = []string{c.text("client_key")}
+	}
+	clients = slices.DeleteFunc(clients, func(client string) bool {
+		return len(h.app.Threads.Get(affinity.Key{Client: client, Thread: id}, c.now).Bindings) == 0
+	})
+	switch len(clients) {
+	case 0:
+		return affinity.Key{}, fail(http.StatusNotFound, "thread_not_found", "there is no thread %.80q; GET /threads lists them", id)
+	case 1:
+		return affinity.Key{Client: clients[0], Thread: id}, nil
+	default:
+		return affinity.Key{}, badParameter("several clients have this thread; add one of client_key=%s", strings.Join(clients, ", client_key="))
+	}
+}

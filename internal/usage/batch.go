@@ -1,0 +1,212 @@
+package usage
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"go.etcd.io/bbolt"
+)
+
+// The ledger's buckets. Each is written at its end and pruned at its start.
+const (
+	turnsBucket   = "turns"   // number → row
+	hoursBucket   = "hours"   // hour, account, model, client key → totals
+	windowsBucket = "windows" // slot, account, scope, window → time and percentage
+)
+
+const (
+	// maxTurns bounds the file, and the time of a search, whatever the retention.
+	maxTurns = 2_000_000
+	// pruneStep is how far one write catches up with a shortened retention.
+	pruneStep = 5000
+)
+
+// A View calls read in a read-only transaction. While there is no file, it does nothing.
+type View func(read func(*bbolt.Tx) error) error
+
+// Attach makes a store's file the ledger's past: numbering, today's spend and the
+// recent pace go on from there.
+func (l *Ledger) Attach(view View) error {
+	now := l.clock.Now()
+	var last uint64
+	stored, trails := newSpending(now), map[series]trail{}
+	err := view(func(tx *bbolt.Tx) error {
+		last = lastStored(tx)
+		scan(tx, hoursBucket, stored.from, stored.until, func(key, value []byte) { stored.add(readGroup(key), readTotals(value)) })
+		scan(tx, windowsBucket, now.Add(-longPace), now, func(key, value []byte) {
+			s := readSeries(key)
+			trails[s] = append(trails[s], readPoint(value))
+		})
+		return nil
+	})
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.view, l.unsaved = view, slices.Clone(l.unsaved)
+	for i := range l.unsaved {
+		e := &l.unsaved[i]
+		last++
+		e.number = last
+		stored.add(e.group(), totalsOf(e.turn))
+	}
+	l.last = last
+	l.spending(now).raiseTo(stored)
+	maps.Copy(trails, l.trails)
+	l.trails = trails
+	return err
+}
+
+// A Batch is all that the ledger had not saved at one moment.
+type Batch struct {
+	// New holds the turns that no earlier batch had. They must not be changed.
+	New []*Turn
+
+	entries []entry
+	samples map[slot]point
+	expiry  time.Time
+}
+
+// Unsaved returns what a store has to write. It comes again until Saved is told of it.
+func (l *Ledger) Unsaved() Batch {
+	l.mu.Lock()
+	b := Batch{entries: l.unsaved, samples: maps.Clone(l.samples), expiry: l.clock.Now().Add(-l.retention)}
+	fresh := l.unsaved[len(l.unsaved)-l.fresh:]
+	l.fresh = 0
+	l.mu.Unlock()
+	for _, e := range fresh {
+		b.New = append(b.New, e.turn)
+	}
+	return b
+}
+
+// Saved forgets a batch whose transaction was committed.
+func (l *Ledger) Saved(b Batch) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(b.entries) > 0 {
+		l.unsaved = append([]entry(nil), after(l.unsaved, b.entries[len(b.entries)-1].number)...)
+	}
+	maps.DeleteFunc(l.samples, func(s slot, p point) bool { return b.samples[s] == p })
+}
+
+// Empty reports whether there is nothing to write.
+func (b Batch) Empty() bool { return len(b.entries) == 0 && len(b.samples) == 0 }
+
+// Write adds the batch to the file, and removes what has expired.
+func (b Batch) Write(tx *bbolt.Tx) error {
+	for _, part := range []struct {
+		bucket string
+		write  func(*bbolt.Bucket) error
+	}{{turnsBucket, b.writeTurns}, {hoursBucket, b.writeHours}, {windowsBucket, b.writeSamples}} {
+		bucket, err := tx.CreateBucketIfNotExists([]byte(part.bucket))
+		if err != nil {
+			return err
+		}
+		bucket.FillPercent = 1
+		if err := part.write(bucket); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b Batch) writeTurns(bucket *bbolt.Bucket) error {
+	last := bucket.Sequence()
+	rows := make([]byte, 0, 192*len(b.entries))
+	for _, e := range after(b.entries, last) {
+		start := len(rows)
+		rows, last = appendRow(rows, e.turn), e.number
+		if err := bucket.Put(keyOf(last), rows[start:]); err != nil {
+			return err
+		}
+	}
+	if err := bucket.SetSequence(last); err != nil {
+		return err
+	}
+	return b.prune(bucket, func(key, row []byte) bool {
+		return firstField(row) < b.expiry.UnixMilli() || uint64(firstField(key))+maxTurns <= last
+	})
+}
+
+func (b Batch) writeHours(bucket *bbolt.Bucket) error {
+	for g, sum := range sumByGroup(b.entries) {
+		key := g.key()
+		sum.add(readTotals(bucket.Get(key)))
+		if err := bucket.Put(key, sum.value()); err != nil {
+			return err
+		}
+	}
+	return b.prune(bucket, func(key, _ []byte) bool {
+		// Totals outlast the shortest retention, since today's spend is restored from them.
+		return firstField(key) < b.expiry.Unix()-25*secondsPerHour
+	})
+}
+
+func (b Batch) writeSamples(bucket *bbolt.Bucket) error {
+	for s, p := range b.samples {
+		if err := bucket.Put(s.key(), p.value()); err != nil {
+			return err
+		}
+	}
+	return b.prune(bucket, func(key, _ []byte) bool { return firstField(key) < b.expiry.Unix() })
+}
+
+func (b Batch) prune(bucket *bbolt.Bucket, expired func(key, value []byte) bool) error {
+	var keys [][]byte
+	c, limit := bucket.Cursor(), len(b.entries)+pruneStep
+	for key, value := c.First(); key != nil && len(keys) < limit && expired(key, value); key, value = c.Next() {
+		keys = append(keys, key)
+	}
+	for _, key := range keys {
+		if err := bucket.Delete(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read calls stored on the file, if there is one, and returns the turns that are
+// not in what it saw. A flush in between neither hides a turn nor doubles it.
+func (l *Ledger) read(stored func(*bbolt.Tx)) (unsaved []entry, err error) {
+	l.mu.Lock()
+	view, unsaved := l.view, l.unsaved
+	l.mu.Unlock()
+	if view != nil {
+		err = view(func(tx *bbolt.Tx) error {
+			unsaved = after(unsaved, lastStored(tx))
+			stored(tx)
+			return nil
+		})
+	}
+	return unsaved, err
+}
+
+func lastStored(tx *bbolt.Tx) uint64 {
+	if bucket := tx.Bucket([]byte(turnsBucket)); bucket != nil {
+		return bucket.Sequence()
+	}
+	return 0
+}
+
+// after returns the entries with a higher number.
+func after(entries []entry, number uint64) []entry {
+	if len(entries) == 0 || number < entries[0].number {
+		return entries
+	}
+	return entries[min(number-entries[0].number+1, uint64(len(entries))):]
+}
+
+// scan visits the part of a bucket whose keys begin with a time in [from, until).
+func scan(tx *bbolt.Tx, name string, from, until time.Time, visit func(key, value []byte)) {
+	bucket := tx.Bucket([]byte(name))
+	if bucket == nil {
+		return
+	}
+	c, end := bucket.Cursor(), until.Unix()
+	for key, value := c.Seek(keyOf(max(from.Unix(), 0))); key != nil && firstField(key) < end; key, value = c.Next() {
+		if len(key) > 8 {
+			visit(key, value)
+		}
+	}
+}

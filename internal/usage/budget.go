@@ -1,0 +1,118 @@
+package usage
+
+import (
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+// Spender is the kind of thing that can have a budget.
+type Spender string
+
+// The kinds of spender.
+const (
+	ByAccount   Spender = "account"
+	ByClientKey Spender = "client_key"
+)
+
+// A Budget is a daily_budget_usd, and how it stands today.
+type Budget struct {
+	Kind     Spender   `json:"kind"`
+	Name     string    `json:"name"`
+	LimitUSD float64   `json:"limit_usd"`
+	SpentUSD float64   `json:"spent_usd"`
+	ResetsAt time.Time `json:"resets_at"`
+
+	// UnpricedModel is one that was used today without counting, for want of a price.
+	UnpricedModel string `json:"unpriced_model,omitzero"`
+}
+
+// Owner names whose budget it is, to begin a sentence.
+func (b Budget) Owner() string {
+	if b.Kind == ByAccount {
+		return "Account " + b.Name
+	}
+	return "Client key " + b.Name
+}
+
+// SpentToday returns the cost of the turns that an account or a client key began
+// on this local day, and the midnight at which that returns to 0. It does no I/O.
+func (l *Ledger) SpentToday(kind Spender, name string) (usd float64, until time.Time) {
+	b := l.budget(kind, name, 0)
+	return b.SpentUSD, b.ResetsAt
+}
+
+// Budgets returns every budget of the settings.
+func (l *Ledger) Budgets(cfg *config.Config) []Budget {
+	budgets := []Budget{}
+	for _, a := range cfg.Accounts {
+		if a.DailyBudgetUSD > 0 {
+			budgets = append(budgets, l.budget(ByAccount, a.ID, a.DailyBudgetUSD))
+		}
+	}
+	for _, k := range cfg.ClientKeys {
+		if k.DailyBudgetUSD > 0 {
+			budgets = append(budgets, l.budget(ByClientKey, k.Name, k.DailyBudgetUSD))
+		}
+	}
+	return budgets
+}
+
+func (l *Ledger) budget(kind Spender, name string, limit float64) Budget {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	today := l.spending(l.clock.Now())
+	s := today.by[payer{kind, name}]
+	return Budget{Kind: kind, Name: name, LimitUSD: limit, SpentUSD: dollars(s.micros), ResetsAt: today.until, UnpricedModel: s.unpricedModel}
+}
+
+// spending is what was spent on one day.
+type spending struct {
+	from, until time.Time
+	by          map[payer]spend
+}
+
+type payer struct {
+	kind Spender
+	name string
+}
+
+type spend struct {
+	micros        int64
+	unpricedModel string
+}
+
+func newSpending(now time.Time) spending {
+	return spending{from: StartOfDay(now, 0), until: StartOfDay(now, 1), by: map[payer]spend{}}
+}
+
+func (l *Ledger) spending(now time.Time) spending {
+	if now.Before(l.today.from) || !now.Before(l.today.until) {
+		l.today = newSpending(now)
+	}
+	return l.today
+}
+
+func (s spending) add(g group, t Totals) {
+	if g.hour < s.from.Unix() || g.hour >= s.until.Unix() {
+		return
+	}
+	for _, p := range [...]payer{{ByAccount, g.account}, {ByClientKey, g.clientKey}} {
+		sum := s.by[p]
+		sum.micros += t.costMicros
+		if t.Unpriced > 0 {
+			sum.unpricedModel = g.model
+		}
+		s.by[p] = sum
+	}
+}
+
+// raiseTo takes the higher of two counts of one day, as memory knows more than a
+// file that replaces a damaged one.
+func (s spending) raiseTo(other spending) {
+	for p, sum := range other.by {
+		if sum.micros >= s.by[p].micros {
+			s.by[p] = sum
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package usage
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+)
+
+const (
+	defaultRetention = 30 * 24 * time.Hour
+
+	// maxUnsaved bounds the turns that wait in memory while the store cannot write.
+	maxUnsaved = 50_000
+
+	// Clients choose model names, so an hour's totals tell only so many apart.
+	// Names that no upstream has served cannot take all the places.
+	maxModels, maxUnservedModels = 128, 32
+	otherModels                  = "(other)"
+)
+
+// A Ledger records turns in memory, and answers from there and from a store
+// together. It is safe for concurrent use.
+type Ledger struct {
+	clock clockwork.Clock
+
+	mu        sync.Mutex
+	view      View
+	retention time.Duration
+	last      uint64  // the number of the latest turn
+	unsaved   []entry // shared with readers: appended to or replaced, never written to
+	fresh     int     // how many of the last of them no Batch has had yet
+	dropped   int64
+
+	models      map[string]bool // told apart in modelsHour
+	modelsHour  int64
+	today       spending
+	trails      map[series]trail
+	samples     map[slot]point // unsaved
+	subscribers map[*Subscription]bool
+}
+
+// An entry is a turn that is not known to be stored.
+type entry struct {
+	number uint64
+	hour   int64
+	model  string // as the totals name it
+	turn   *Turn
+}
+
+// NewLedger returns an empty ledger. Its days and hours are those of the clock's time zone.
+func NewLedger(clock clockwork.Clock) *Ledger {
+	return &Ledger{
+		clock: clock, retention: defaultRetention,
+		models: map[string]bool{}, trails: map[series]trail{}, samples: map[slot]point{}, subscribers: map[*Subscription]bool{},
+	}
+}
+
+// SetRetention sets how long turns, totals and readings are kept.
+func (l *Ledger) SetRetention(d time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.retention = d
+}
+
+// Record adds a copy of a finished turn. It does no I/O and waits for nobody.
+func (l *Ledger) Record(turn *Turn) {
+	now := l.clock.Now()
+	t := bounded(turn)
+	if t.Time.IsZero() {
+		t.Time = now
+	}
+	hour := startOfHour(t.Time.In(now.Location()))
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.unsaved) == maxUnsaved {
+		l.unsaved = l.unsaved[1:]
+		l.dropped++
+	}
+	l.last++
+	e := entry{number: l.last, hour: hour, model: l.totalsName(t, hour), turn: t}
+	l.unsaved = append(l.unsaved, e)
+	l.fresh = min(l.fresh+1, len(l.unsaved))
+	l.spending(now).add(e.group(), totalsOf(t))
+	for s := range l.subscribers {
+		s.offer(t)
+	}
+}
+
+// Dropped counts the turns that were forgotten because the store fell too far behind.
+func (l *Ledger) Dropped() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.dropped
+}
+
+func (l *Ledger) totalsName(t *Turn, hour int64) string {
+	// A long turn that began in the hour before shares this hour's places.
+	if hour > l.modelsHour || hour < l.modelsHour-secondsPerHour {
+		l.modelsHour = hour
+		clear(l.models)
+	}
+	if !l.models[t.Model] {
+		if len(l.models) >= maxModels || len(l.models) >= maxUnservedModels && t.Input == 0 {
+			return otherModels
+		}
+		l.models[t.Model] = true
+	}
+	return t.Model
+}
+
+// bounded copies a turn, with limits on all that a client or an upstream chose.
+func bounded(turn *Turn) *Turn {
+	t := *turn
+	t.Thread, t.Model = cut(t.Thread, maxName), cut(t.Model, maxName)
+	for _, n := range [...]*int64{&t.Input, &t.Cached, &t.Output, &t.Reasoning} {
+		*n = min(max(*n, 0), 1<<32)
+	}
+	if t.CostMicros != nil {
+		t.CostMicros = new(min(max(*t.CostMicros, 0), 1<<40))
+	}
+	t.Attempts = slices.Clone(t.Attempts)
+	for i := range t.Attempts {
+		a := &t.Attempts[i]
+		a.Model, a.Error = cut(a.Model, maxName), cut(a.Error, maxError)
+	}
+	if t.Attempts == nil {
+		t.Attempts = []Attempt{}
+	}
+	return &t
+}
+
+const secondsPerHour = 3600
+
+// startOfHour follows t's zone, so that whole hours add up to its days.
+func startOfHour(t time.Time) int64 { return t.Unix() - int64(t.Minute()*60+t.Second()) }
+
+// StartOfDay returns the first moment of the day that lies some days after t's, in t's zone.
+func StartOfDay(t time.Time, days int) time.Time {
+	year, month, day := t.Date()
+	start := time.Date(year, month, day+days, 0, 0, 0, 0, t.Location())
+	if start.Hour() == 23 { // daylight saving skipped this midnight
+		return start.Add(time.Hour)
+	}
+	return start
+}

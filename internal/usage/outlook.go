@@ -1,0 +1,149 @@
+package usage
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+// State is the pool in a word.
+type State string
+
+// The states.
+const (
+	Ready    State = "ready"
+	Low      State = "low"      // little allowance is left
+	Empty    State = "empty"    // nobody can serve, but somebody will return
+	Unusable State = "unusable" // nobody returns unless the user acts
+)
+
+// An Outlook tells whether the user can work, and for how long. It is about the
+// shared scope of provider openai, or about all accounts if that provider has none.
+type Outlook struct {
+	State       State     `json:"state"`
+	Text        string    `json:"text"` // one sentence
+	Accounts    int       `json:"accounts"`
+	Serving     int       `json:"serving"`
+	LeftPercent *float64  `json:"left_percent"`        // the mean of the measured accounts
+	ReturnsAt   time.Time `json:"returns_at,omitzero"` // the next account that is out
+	Forecast    Forecast  `json:"forecast"`
+}
+
+// Forecast tells how one account fares at its own recent pace.
+func (l *Ledger) Forecast(policy *routing.Policy, a *routing.Account) Forecast {
+	now := l.clock.Now()
+	return forecast([]tank{l.tank(a, policy.Standing(a, routing.Shared, "", now), now)}, now)
+}
+
+// Outlook judges the pool, which is low when lowPercent or less is left.
+func (l *Ledger) Outlook(pool routing.Snapshot, lowPercent config.Percent) Outlook {
+	now := l.clock.Now()
+	var o Outlook
+	var tanks []tank
+	unmeasured := false
+	for _, a := range mainAccounts(pool.Accounts) {
+		standing := pool.Standing(a, routing.Shared, "", now)
+		o.count(standing)
+		switch t := l.tank(a, standing, now); {
+		case standing.Out() && standing.Until.IsZero(), a.Overflow:
+		case len(t.gauges) > 0 || standing.Exhausted:
+			tanks = append(tanks, t)
+		default:
+			unmeasured = true
+		}
+	}
+	o.LeftPercent, o.Forecast = meanLeft(tanks), Forecast{State: Unknown}
+	if !unmeasured {
+		o.Forecast = forecast(tanks, now)
+	}
+	switch {
+	case o.Serving == 0 && o.ReturnsAt.IsZero():
+		o.State = Unusable
+	case o.Serving == 0:
+		o.State = Empty
+	case !unmeasured && o.LeftPercent != nil && *o.LeftPercent <= float64(lowPercent):
+		o.State = Low
+	default:
+		o.State = Ready
+	}
+	o.Text = o.sentence(now)
+	return o
+}
+
+func mainAccounts(all []*routing.Account) []*routing.Account {
+	if own := slices.DeleteFunc(slices.Clone(all), func(a *routing.Account) bool { return a.Provider != config.OpenAI }); len(own) > 0 {
+		return own
+	}
+	return all
+}
+
+func (o *Outlook) count(s routing.Standing) {
+	o.Accounts++
+	if !s.Out() {
+		o.Serving++
+	} else if !s.Until.IsZero() && (o.ReturnsAt.IsZero() || s.Until.Before(o.ReturnsAt)) {
+		o.ReturnsAt = s.Until
+	}
+}
+
+func meanLeft(tanks []tank) *float64 {
+	if len(tanks) == 0 {
+		return nil
+	}
+	var sum float64
+	for _, t := range tanks {
+		left := t.limit
+		for _, g := range t.gauges {
+			left = min(left, t.limit-g.used)
+		}
+		if t.opens <= 0 {
+			sum += max(left, 0)
+		}
+	}
+	return new(sum / float64(len(tanks)))
+}
+
+func (o *Outlook) sentence(now time.Time) string {
+	switch {
+	case o.Accounts == 0:
+		return "There is no account yet; add one with `ocx account login NAME`."
+	case o.State == Unusable:
+		return "No account can serve, as each is paused, excluded or in need of a login."
+	case o.State == Empty:
+		return fmt.Sprintf("No account can serve now; the first returns in %s.", roughly(o.ReturnsAt.Sub(now)))
+	}
+	text := fmt.Sprintf("%d of %d accounts can serve", o.Serving, o.Accounts)
+	if o.Accounts == 1 {
+		text = "The account can serve"
+	}
+	if o.LeftPercent != nil {
+		text += fmt.Sprintf(", with %.0f%% of the allowance left", *o.LeftPercent)
+	}
+	switch {
+	case o.Forecast.State == RunsOut:
+		text += "; at the recent pace it runs out in " + roughly(o.Forecast.RunsOutAt.Sub(now))
+	case o.Forecast.State == Lasts:
+		text += "; at the recent pace it lasts until the reset"
+	case !o.ReturnsAt.IsZero():
+		text += "; more returns in " + roughly(o.ReturnsAt.Sub(now))
+	}
+	return text + "."
+}
+
+func roughly(d time.Duration) string {
+	switch minutes := int(d.Round(time.Minute).Minutes()); {
+	case d < time.Minute:
+		return "under a minute"
+	case minutes < 60:
+		return fmt.Sprintf("%d min", minutes)
+	case minutes < 48*60 && minutes%60 == 0:
+		return fmt.Sprintf("%d h", minutes/60)
+	case minutes < 48*60:
+		return fmt.Sprintf("%d h %d min", minutes/60, minutes%60)
+	default:
+		return fmt.Sprintf("%d days", (minutes+12*60)/(24*60))
+	}
+}

@@ -1,0 +1,102 @@
+package usage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"go.etcd.io/bbolt"
+)
+
+// A Report is the usage of a period. Its lists leave out what had no turn.
+type Report struct {
+	Total       Totals `json:"total"`
+	ByDay       []Line `json:"by_day"`        // in order, named as 2006-01-02
+	ByHour      []Line `json:"by_hour"`       // in order, named by their start in RFC 3339
+	ByAccount   []Line `json:"by_account"`    // the busiest first; "" is the proxy's own answers
+	ByModel     []Line `json:"by_model"`      // the busiest first
+	ByClientKey []Line `json:"by_client_key"` // the busiest first; "" is no key
+}
+
+// A Line is one part of a breakdown.
+type Line struct {
+	Name string `json:"name"`
+	Totals
+}
+
+// Report sums the hours that a filter's period touches. Of its other fields,
+// Account, Model and ClientKey apply.
+func (l *Ledger) Report(f Filter) (Report, error) {
+	zone := l.clock.Now().Location()
+	from, until := time.Unix(startOfHour(f.From.In(zone)), 0), cmp.Or(f.Until, time.Unix(1<<40, 0))
+	f.Model = cut(f.Model, maxName)
+	t := tally{filter: f, groups: map[string]*Totals{}, hours: sums[int64]{}}
+	unsaved, err := l.read(func(tx *bbolt.Tx) {
+		scan(tx, hoursBucket, from, until, func(key, value []byte) { t.add(key, readTotals(value)) })
+	})
+	for g, sum := range sumByGroup(unsaved) {
+		if g.hour >= from.Unix() && g.hour < until.Unix() {
+			t.add(g.key(), *sum)
+		}
+	}
+	return t.report(zone), err
+}
+
+// A tally sums along two axes only, and decodes each group once, since a month
+// can hold as many hourly totals as turns.
+type tally struct {
+	filter Filter
+	groups map[string]*Totals // by key less its hour; nil if the filter leaves it out
+	hours  sums[int64]
+}
+
+func (t *tally) add(key []byte, more Totals) {
+	sum, seen := t.groups[string(key[8:])]
+	if !seen {
+		g, f := readGroup(key), t.filter
+		if cmp.Or(f.Account, g.account) == g.account && cmp.Or(f.Model, g.model) == g.model && cmp.Or(f.ClientKey, g.clientKey) == g.clientKey {
+			sum = &Totals{}
+		}
+		t.groups[string(key[8:])] = sum
+	}
+	if sum != nil {
+		sum.add(more)
+		t.hours.of(firstField(key)).add(more)
+	}
+}
+
+func (t *tally) report(zone *time.Location) Report {
+	var total Totals
+	days, accounts, models, keys := sums[string]{}, sums[string]{}, sums[string]{}, sums[string]{}
+	for key, sum := range t.groups {
+		if r := (reader{[]byte(key)}); sum != nil {
+			accounts.of(r.text()).add(*sum)
+			models.of(r.text()).add(*sum)
+			keys.of(r.text()).add(*sum)
+			total.add(*sum)
+		}
+	}
+	hours := []Line{}
+	for _, hour := range slices.Sorted(maps.Keys(t.hours)) {
+		start, sum := time.Unix(hour, 0).In(zone), *t.hours[hour]
+		hours = append(hours, Line{start.Format(time.RFC3339), sum.withCost()})
+		days.of(start.Format(time.DateOnly)).add(sum)
+	}
+	return Report{
+		Total: total.withCost(), ByHour: hours, ByDay: lines(days, byName),
+		ByAccount: lines(accounts, busiest), ByModel: lines(models, busiest), ByClientKey: lines(keys, busiest),
+	}
+}
+
+func lines(all sums[string], order func(a, b Line) int) []Line {
+	list := make([]Line, 0, len(all))
+	for name, sum := range all {
+		list = append(list, Line{name, sum.withCost()})
+	}
+	slices.SortFunc(list, order)
+	return list
+}
+
+func byName(a, b Line) int  { return cmp.Compare(a.Name, b.Name) }
+func busiest(a, b Line) int { return cmp.Or(cmp.Compare(b.Requests, a.Requests), byName(a, b)) }

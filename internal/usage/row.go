@@ -1,0 +1,125 @@
+package usage
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+)
+
+// A row is a turn as it is stored: varints, and texts behind their lengths. What
+// a search looks at comes first. Fields may be added at the end without a new
+// format, as a reader ignores what follows and takes what is missing for zero.
+
+func appendRow(b []byte, t *Turn) []byte {
+	b = binary.BigEndian.AppendUint64(b, uint64(t.Time.UnixMilli()))
+	b = appendTexts(b, t.ID, t.Thread, t.Account, t.Model, t.ClientKey, t.Outcome, t.Transport, t.Reason, t.Error)
+	cost := int64(-1)
+	if t.CostMicros != nil {
+		cost = *t.CostMicros
+	}
+	b = appendNumbers(b, int64(t.Status), micros(t.FirstEventMS), micros(t.DurationMS),
+		t.Input, t.Cached, t.Output, t.Reasoning, cost, int64(len(t.Attempts)))
+	for _, a := range t.Attempts {
+		b = appendTexts(b, unlike(a.Account, t.Account), unlike(a.Model, t.Model), unlike(a.Reason, t.Reason),
+			unlike(a.Outcome, t.Outcome), a.Error, a.ErrorDigest)
+		b = appendNumbers(b, int64(a.Status), micros(a.DurationMS))
+	}
+	return b
+}
+
+func readRow(row []byte) *Turn {
+	r := reader{row}
+	t := &Turn{
+		Time: time.UnixMilli(r.fixed()).UTC(),
+		ID:   r.text(), Thread: r.text(), Account: r.text(), Model: r.text(), ClientKey: r.text(), Outcome: r.text(),
+		Transport: r.text(), Reason: r.text(), Error: r.text(),
+		Status: int(r.number()), FirstEventMS: r.millis(), DurationMS: r.millis(), Attempts: []Attempt{},
+	}
+	t.Input, t.Cached, t.Output, t.Reasoning = r.number(), r.number(), r.number(), r.number()
+	if cost := r.number(); cost >= 0 {
+		t.CostMicros = &cost
+	}
+	for n := r.number(); n > 0 && len(r.rest) > 0; n-- {
+		t.Attempts = append(t.Attempts, Attempt{
+			Account: r.textOr(t.Account), Model: r.textOr(t.Model), Reason: r.textOr(t.Reason), Outcome: r.textOr(t.Outcome),
+			Error: r.text(), ErrorDigest: r.text(), Status: int(r.number()), DurationMS: r.millis(),
+		})
+	}
+	return t
+}
+
+// ditto stands for an attempt's text that is the same as its turn's. It is no UTF-8.
+const ditto = "\xff"
+
+func unlike(text, turns string) string {
+	if text == turns {
+		return ditto
+	}
+	return text
+}
+
+func micros(ms float64) int64 { return int64(math.Round(ms * 1000)) }
+
+func appendTexts(b []byte, texts ...string) []byte {
+	for _, text := range texts {
+		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
+	}
+	return b
+}
+
+func appendNumbers(b []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		b = binary.AppendVarint(b, n)
+	}
+	return b
+}
+
+// keyOf writes a number so that keys sort as their numbers do.
+func keyOf[N int64 | uint64](n N) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+
+// A reader takes fields off a row. Past its end, or a fault, every field is zero.
+type reader struct{ rest []byte }
+
+func (r *reader) fixed() int64 {
+	if len(r.rest) < 8 {
+		r.rest = nil
+		return 0
+	}
+	n := binary.BigEndian.Uint64(r.rest)
+	r.rest = r.rest[8:]
+	return int64(n)
+}
+
+func (r *reader) number() int64 {
+	n, size := binary.Varint(r.rest)
+	if size <= 0 {
+		r.rest = nil
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+func (r *reader) bytes() []byte {
+	n, size := binary.Uvarint(r.rest)
+	if size <= 0 || n > uint64(len(r.rest)-size) {
+		r.rest = nil
+		return nil
+	}
+	field := r.rest[size : size+int(n)]
+	r.rest = r.rest[size+int(n):]
+	return field
+}
+
+func (r *reader) text() string    { return string(r.bytes()) }
+func (r *reader) millis() float64 { return float64(r.number()) / 1000 }
+
+func (r *reader) textOr(turns string) string {
+	if text := r.text(); text != ditto {
+		return text
+	}
+	return turns
+}
+
+// firstField reads the number that a key or a row begins with.
+func firstField(b []byte) int64 { return (&reader{b}).fixed() }
