@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/ocxproxy/ocx-proxy/internal/codextest"
-	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
 )
 
