@@ -61,7 +61,7 @@ func TestABadRowFromUpstreamDoesNotReplaceTheLastGoodOne(t *testing.T) {
 
 func TestNativeRowsFallBackOnCodexAndThenOnTheSavedCatalog(t *testing.T) {
 	w := newWorld(t)
-	w.installCodex("0.150.0", "bundled")
+	w.installCodex("0.150.0")
 	w.login("a").Fail(fakebackend.Models, fakebackend.ServerError(500))
 	w.configure("")
 	w.refresh()
@@ -76,7 +76,7 @@ func TestNativeRowsFallBackOnCodexAndThenOnTheSavedCatalog(t *testing.T) {
 
 func TestAnOutageDoesNotSwapUpstreamsRowsForTheBundledOnes(t *testing.T) {
 	w := newWorld(t)
-	w.installCodex("0.150.0", "bundled")
+	w.installCodex("0.150.0")
 	w.login("a", "newest")
 	w.configure("")
 	w.refresh()
@@ -98,7 +98,7 @@ func TestUpstreamIsAskedForTheNewestCodexInSight(t *testing.T) {
 	w.login("a")
 	w.configure("")
 	w.refresh()
-	w.installCodex("0.150.0-alpha.3", "bundled")
+	w.installCodex("0.150.0-alpha.3")
 	w.refresh()
 	for _, seen := range []string{"0.1000.2", "0.200.0", "", "9.9", "9.9.9&x=y"} {
 		w.SawClient(seen)

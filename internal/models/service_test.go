@@ -63,7 +63,7 @@ func TestRunRetriesAFailedSourceSoonAndLogsItOnce(t *testing.T) {
 
 func TestASilentSourceHoldsUpNeitherReadersNorAReload(t *testing.T) {
 	w := newWorld(t)
-	w.installCodex("0.150.0", "bundled")
+	w.installCodex("0.150.0")
 	asked := make(chan struct{}, 1)
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		signal(asked).send()

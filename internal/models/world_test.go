@@ -70,13 +70,13 @@ func (w *world) login(name string, models ...string) *fakebackend.Account {
 	return login
 }
 
-// installCodex puts a script on the PATH that answers as a Codex with one bundled model.
-func (w *world) installCodex(version, slug string) {
+// installCodex puts a script on the PATH that answers as a Codex with one model, "bundled".
+func (w *world) installCodex(version string) {
 	if runtime.GOOS == "windows" {
 		w.t.Skip("the stand-in for Codex is a shell script")
 	}
 	script := fmt.Sprintf("#!/bin/sh\ncase $1 in --version) echo codex-cli %s;; debug) echo '{\"models\":[%s]}';; esac\n",
-		version, wire.Marshal(fakebackend.ClassicRow(slug)))
+		version, wire.Marshal(fakebackend.ClassicRow("bundled")))
 	w.must(os.WriteFile(filepath.Join(os.Getenv("PATH"), "codex"), []byte(script), 0o700))
 }
 
