@@ -29,7 +29,10 @@ func isForeignReasoning(item []byte) bool {
 func cleanseItem(item *wire.Object) {
 	kind := item.Text("type")
 	if isForeignID(kind, item.Get("id")) {
-		item.Delete("id", "encrypted_function_args")
+		item.Delete("id")
+	}
+	if item.Get("id") == nil && string(item.Get("encrypted_function_args")) == "[]" { // a mark meant for Codex
+		item.Delete("encrypted_function_args")
 	}
 	if id := item.Text("call_id"); len(id) > maxID {
 		item.SetText("call_id", fmt.Sprintf("call_%016x", xxhash.Sum64String(id)))

@@ -18,7 +18,7 @@ func TestCleanse(t *testing.T) {
 			{"type":"reasoning","id":"rs_2","encrypted_content":"let me think"},
 			{"type":"reasoning","id":"other_3","encrypted_content":"gAAAA"},
 			{"type":"reasoning","id":"rs_4","encrypted_content":"gAAAA","content":[{"type":"reasoning_text"}]},
-			{"type":"function_call","id":"fc_1"}`, `{"type":"function_call"}`},
+			{"type":"function_call","id":"fc_1","encrypted_function_args":[]}`, `{"type":"function_call"}`},
 		"foreign ids go": {`{"type":"message","id":"chatcmpl-1"},{"type":"custom_tool_call","id":"fc_1"},{"type":"message","id":""},
 			{"type":"function_call","id":"ocx_1","encrypted_function_args":[]},{"type":"message","id":"msg_` + strings.Repeat("x", 61) + `"}`,
 			`{"type":"message"},{"type":"custom_tool_call"},{"type":"message"},{"type":"function_call"},{"type":"message"}`},

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,9 @@ var (
 // OpenEnvelopes turns each portable compaction into a message that holds its
 // summary. An error is the client's, and says what to do.
 func OpenEnvelopes(body *wire.Object) (err error) {
+	if !slices.ContainsFunc(body.List("input"), func(item []byte) bool { return isEnvelope(compacted(item)) }) {
+		return nil // the usual case, which then allocates nothing
+	}
 	body.EditList("input", func(item []byte) []byte {
 		content := compacted(item)
 		if !isEnvelope(content) {

@@ -69,20 +69,20 @@ func TestTheOpenAISDKReadsTheStream(t *testing.T) {
 	url := bridge(t, func([]byte) []string { return fullReply() })
 	service := responses.NewResponseService(option.WithBaseURL(url), option.WithAPIKey("key"))
 	stream := service.NewStreaming(t.Context(), responses.ResponseNewParams{Model: "m"})
-	var text string
+	var text strings.Builder
 	var final responses.Response
 	for stream.Next() {
 		switch event := stream.Current().AsAny().(type) {
 		case responses.ResponseTextDeltaEvent:
-			text += event.Delta
+			text.WriteString(event.Delta)
 		case responses.ResponseCompletedEvent:
 			final = event.Response
 		case nil:
 			t.Errorf("the SDK does not know %s", stream.Current().Type)
 		}
 	}
-	if err := stream.Err(); err != nil || text != "\nHello" || final.OutputText() != text || len(final.Output) != 3 {
-		t.Fatalf("got %q, %s, %v", text, final.RawJSON(), err)
+	if err := stream.Err(); err != nil || text.String() != "\nHello" || final.OutputText() != "\nHello" || len(final.Output) != 3 {
+		t.Fatalf("got %q, %s, %v", text.String(), final.RawJSON(), err)
 	}
 	if final.Output[0].AsReasoning().Summary[0].Text != "hm" || final.Output[2].AsFunctionCall().CallID != "c" ||
 		final.Usage.TotalTokens != 15 || final.Usage.InputTokensDetails.CachedTokens != 4 {

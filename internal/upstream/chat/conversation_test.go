@@ -88,9 +88,11 @@ func TestReasoningReturnsToItsModelInTheFieldThatItCameIn(t *testing.T) {
 	}
 }
 
-func TestAProviderThatDemandsReasoningCanTakeOverAToolCall(t *testing.T) {
-	if got := messagesFor(t, "deepseek-chat", pastCall("1", "{}"))[0]; wire.Text(wire.Peek(got, "reasoning_content")) == "" {
-		t.Errorf("got %s", got)
+func TestDemandingProvidersCanTakeOverAToolCall(t *testing.T) {
+	for model, want := range map[string]string{"deepseek-chat": `"reasoning_content":" "`, "gemini-3-pro": `"thought_signature"`} {
+		if got := messagesFor(t, model, pastCall("1", "{}"))[0]; !bytes.Contains(got, []byte(want)) {
+			t.Errorf("%s got %s", model, got)
+		}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 // render writes the messages in the order that strict servers demand: every call
 // is answered at once, and two user's messages never follow each other.
 func (c *conversation) render() []fields {
-	out, fillReasoning := []fields{}, c.needsReasoning()
+	out, demands := []fields{}, c.demands()
 	var said []part // by the user, since the last message written
 	flush := func() {
 		if len(said) > 0 {
@@ -22,22 +22,29 @@ func (c *conversation) render() []fields {
 		} else if len(m.parts)+len(m.calls) > 0 {
 			flush()
 			results, media := m.renderResults()
-			out, said = append(append(out, m.render(fillReasoning)), results...), media
+			out, said = append(append(out, m.render(demands)), results...), media
 		}
 	}
 	flush()
 	return out
 }
 
-// needsReasoning reports whether the provider may refuse a tool call that comes
-// without reasoning_content, as the calls that another model made do. DeepSeek's
-// and Moonshot's services do, while others refuse the field itself.
-func (c *conversation) needsReasoning() bool {
-	return strings.HasPrefix(c.model, "deepseek-") || strings.HasPrefix(c.model, "kimi-") ||
-		slices.ContainsFunc(c.messages, func(m *message) bool { return m.reasoning[reasoningContent] != "" })
+// demands are what one provider insists on in an earlier tool call, even if
+// another model made it, and what the rest refuse as an unknown field.
+type demands struct {
+	reasoning bool // DeepSeek and Moonshot: some reasoning_content
+	signature bool // Google: a thought signature, or its documented stand-in
 }
 
-func (m *message) render(fillReasoning bool) fields {
+func (c *conversation) demands() demands {
+	sentReasoning := slices.ContainsFunc(c.messages, func(m *message) bool { return m.reasoning[reasoningContent] != "" })
+	return demands{
+		reasoning: sentReasoning || strings.HasPrefix(c.model, "deepseek-") || strings.HasPrefix(c.model, "kimi-"),
+		signature: strings.HasPrefix(strings.TrimPrefix(c.model, "models/"), "gemini-"),
+	}
+}
+
+func (m *message) render(needs demands) fields {
 	out := fields{"role": m.role, "content": renderContent(m.parts)}
 	for field, text := range m.reasoning {
 		out[field] = text
@@ -48,12 +55,15 @@ func (m *message) render(fillReasoning bool) fields {
 	if len(m.parts) == 0 {
 		out["content"] = nil
 	}
-	if fillReasoning && len(m.reasoning) == 0 {
+	if needs.reasoning && len(m.reasoning) == 0 {
 		out[reasoningContent] = " "
 	}
 	calls := make([]fields, len(m.calls))
 	for i, call := range m.calls {
 		calls[i] = fields{"id": shortCallID(call.id), "type": "function", "function": fields{"name": call.alias, "arguments": call.arguments}}
+	}
+	if needs.signature {
+		calls[0]["extra_content"] = fields{"google": fields{"thought_signature": "skip_thought_signature_validator"}}
 	}
 	out["tool_calls"] = calls
 	return out
