@@ -108,13 +108,22 @@ func (c *Client) Close() { c.HTTP.CloseIdleConnections() }
 
 // Get fetches a document from under the account's base URL.
 func (c *Client) Get(ctx context.Context, acct *account.Account, path string, query url.Values) ([]byte, error) {
-	r := &Request{Account: acct, Path: path, Query: query.Encode()}
+	r := &Request{Account: acct, Path: path, Query: query.Encode(), Header: ownHeader()}
 	return c.fetch(ctx, r, c.endpoint(acct).url(r))
 }
 
-// Usage fetches a ChatGPT login's usage report.
-func (c *Client) Usage(ctx context.Context, acct *account.Account) ([]byte, error) {
-	return c.fetch(ctx, &Request{Account: acct}, c.chatGPT.base.JoinPath("../wham/usage"))
+// Usage fetches a ChatGPT login's usage report. With reserve it also asks for the
+// reserve allowance, which the backend grants to a login that has spent its own.
+func (c *Client) Usage(ctx context.Context, acct *account.Account, reserve bool) ([]byte, error) {
+	r := &Request{Account: acct, Header: ownHeader()}
+	if reserve {
+		r.Header.Set("X-Openai-Codex-Luna-Reserve", "1")
+	}
+	return c.fetch(ctx, r, c.chatGPT.base.JoinPath("../wham/usage"))
+}
+
+func ownHeader() http.Header {
+	return http.Header{"Accept": {"application/json"}, "User-Agent": {"ocx-proxy"}}
 }
 
 func (c *Client) fetch(ctx context.Context, r *Request, u *url.URL) (document []byte, err error) {
@@ -136,7 +145,6 @@ func (c *Client) fetch(ctx context.Context, r *Request, u *url.URL) (document []
 }
 
 func (c *Client) get(ctx context.Context, r *Request, u *url.URL) (status int, document []byte, err error) {
-	r.Header = http.Header{"Accept": {"application/json"}, "User-Agent": {"ocx-proxy"}}
 	reply, err := c.roundTrip(ctx, &http.Request{Method: http.MethodGet, URL: u, Header: c.header(r)})
 	if err != nil {
 		return 0, nil, err

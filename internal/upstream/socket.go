@@ -19,9 +19,9 @@ const defaultMaxMessage = 15 << 20
 
 // The errors of a Socket.
 var (
-	ErrNoSocket        = errors.New("the upstream opened no WebSocket")
-	ErrMessageTooLarge = errors.New("the request is too large for the upstream's WebSocket")
-	ErrStaleSocket     = errors.New("the upstream had closed its WebSocket")
+	ErrNoSocket       = errors.New("the upstream opened no WebSocket")
+	ErrMessageRefused = errors.New("the upstream's WebSocket would not take the request")
+	ErrStaleSocket    = errors.New("the upstream had closed its WebSocket")
 )
 
 // A Socket is a WebSocket to one account, which serves one response at a time.
@@ -29,6 +29,7 @@ type Socket struct {
 	conn       *websocket.Conn
 	maxMessage int
 	used       bool
+	unsent     bool // the request could not be written, as happens when a peer refuses its size
 
 	// Between responses a goroutine reads, to answer pings and notice a close. It
 	// hands over the first read that ends while a response is awaited.
@@ -83,8 +84,8 @@ func (s *Socket) Forward(ctx context.Context, frame []byte) error {
 func (s *Socket) Send(ctx context.Context, frame []byte) *Response {
 	unhook := context.AfterFunc(ctx, s.Close)
 	s.awaited.Store(true)
-	if s.Forward(context.Background(), frame) != nil {
-		s.Close() // reading tells why
+	if s.unsent = s.Forward(context.Background(), frame) != nil; s.unsent {
+		s.Close()
 	}
 	return &Response{Status: http.StatusOK, Header: http.Header{}, body: http.NoBody, events: s, close: func(finished bool) {
 		if s.used = true; unhook() && finished {
@@ -108,8 +109,8 @@ func (s *Socket) Next() ([]wire.Event, error) {
 	case err == nil:
 		s.batch[0] = wire.NewEvent(s.message.Bytes())
 		return s.batch[:], nil
-	case websocket.CloseStatus(err) == websocket.StatusMessageTooBig:
-		return nil, ErrMessageTooLarge
+	case s.unsent, websocket.CloseStatus(err) == websocket.StatusMessageTooBig:
+		return nil, ErrMessageRefused
 	case first && s.used:
 		return nil, ErrStaleSocket
 	default:

@@ -1,6 +1,9 @@
 package wire
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Events is the source of one response's events, whatever carries them.
 type Events interface {
@@ -82,6 +85,21 @@ func Keepalive() Event { return NewEvent([]byte(`{"type":"keepalive"}`)) }
 func Failure(code, message string) Event {
 	return NewEvent([]byte(`{"type":"response.failed","response":{"object":"response","status":"failed","error":{"code":` +
 		string(Marshal(code)) + `,"message":` + string(Marshal(message)) + `}}}`))
+}
+
+// Ending returns the event that a response object would have ended a stream with.
+func Ending(response []byte) (Event, error) {
+	o, err := ParseObject(response)
+	if err != nil {
+		return Event{}, err
+	}
+	kind := Completed
+	if status := o.Text("status"); status == "incomplete" {
+		kind = Incomplete
+	} else if status == "failed" || status == "" && Peek(o.Get("error"), "message") != nil {
+		kind = Failed
+	}
+	return Event{Kind: kind, Data: slices.Concat([]byte(`{"response":`), response, []byte("}"))}, nil
 }
 
 // Tokens is what a response used. Input includes Cached, and Output includes Reasoning.

@@ -77,10 +77,13 @@ func (o *Object) Count(key string) (n int) {
 
 // Get returns a member's JSON, or nil.
 func (o *Object) Get(key string) []byte {
-	m := o.find(key)
-	if m == nil {
-		return nil
+	if m := o.find(key); m != nil {
+		return m.json()
 	}
+	return nil
+}
+
+func (m *member) json() []byte {
 	if m.value == nil {
 		m.value = Array(m.elements)
 	}
@@ -192,5 +195,23 @@ func (o *Object) EditList(key string, change func(element []byte) []byte) {
 	}
 	if !same {
 		o.SetList(key, elements)
+	}
+}
+
+// EditObject changes a member that is an object. If the change edits nothing, o stays unedited.
+func (o *Object) EditObject(key string, change func(*Object)) {
+	if inner, err := ParseObject(o.Get(key)); err == nil {
+		if change(inner); inner.Edited() {
+			o.Set(key, inner.Bytes())
+		}
+	}
+}
+
+// Members yields each key with its value. A loop over it may Set the key that it is at.
+func (o *Object) Members(yield func(key string, value []byte) bool) {
+	for i := range o.members {
+		if m := &o.members[i]; !yield(Text(m.key), m.json()) {
+			return
+		}
 	}
 }

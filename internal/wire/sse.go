@@ -68,7 +68,7 @@ func (r *SSEReader) frame() {
 			return
 		}
 		r.seen += n + 1
-		raw := r.buf[r.start:r.seen:r.seen]
+		raw := r.buf[r.start:r.seen]
 		if bytes.HasSuffix(raw, []byte("\n\n")) || bytes.HasSuffix(raw, []byte("\n\r\n")) {
 			data := eventData(raw)
 			r.batch = append(r.batch, Event{Kind: kindOf(data), Data: data, Raw: raw})
@@ -116,6 +116,32 @@ func (e Event) AppendSSE(dst []byte) []byte {
 		data = bytes.Join(bytes.FieldsFunc(data, func(r rune) bool { return r == '\r' || r == '\n' }), []byte(" "))
 	}
 	return append(append(append(dst, "data: "...), data...), "\n\n"...)
+}
+
+// JoinSSE returns events in the form of an SSE stream. Those that still lie as
+// they were read, one after the other, are not copied.
+func JoinSSE(events []Event) (joined []byte) {
+	size := 0
+	for _, e := range events {
+		if first := events[0].Raw; len(e.Raw) == 0 || size+len(e.Raw) > cap(first) || &first[:size+1][size] != &e.Raw[0] {
+			return copySSE(events)
+		}
+		size += len(e.Raw)
+		joined = events[0].Raw[:size]
+	}
+	return joined
+}
+
+func copySSE(events []Event) []byte {
+	size := 0
+	for _, e := range events {
+		size += max(len(e.Raw), len(e.Data)+64)
+	}
+	joined := make([]byte, 0, size)
+	for _, e := range events {
+		joined = e.AppendSSE(joined)
+	}
+	return joined
 }
 
 // Clone returns the event with bytes of its own.

@@ -1,0 +1,96 @@
+package app
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"golang.org/x/term"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+)
+
+// A logger writes behind its callers, so that a turn does not pay for a system call.
+type logger struct {
+	*zap.Logger
+	level   zap.AtomicLevel
+	out     *zapcore.BufferedWriteSyncer
+	console bool
+}
+
+func newLogger(settings config.Log, to io.Writer) *logger {
+	file, isFile := to.(*os.File)
+	l := &logger{
+		level:   zap.NewAtomicLevel(),
+		out:     &zapcore.BufferedWriteSyncer{WS: zapcore.AddSync(struct{ io.Writer }{to}), Size: 64 << 10, FlushInterval: 200 * time.Millisecond},
+		console: settings.Format == "console" || settings.Format == "auto" && isFile && term.IsTerminal(int(file.Fd())),
+	}
+	layout := zapcore.EncoderConfig{
+		TimeKey: "time", LevelKey: "level", MessageKey: "msg", ConsoleSeparator: " ",
+		EncodeTime: zapcore.RFC3339NanoTimeEncoder, EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeDuration: zapcore.StringDurationEncoder,
+	}
+	encoder := zapcore.NewJSONEncoder(layout)
+	if l.console {
+		layout.EncodeTime, layout.EncodeLevel = zapcore.TimeEncoderOfLayout(time.TimeOnly), zapcore.CapitalLevelEncoder
+		encoder = zapcore.NewConsoleEncoder(layout)
+	}
+	l.Logger = zap.New(zapcore.NewCore(encoder, l.out, l.level))
+	l.setLevel(settings.Level)
+	return l
+}
+
+func (l *logger) setLevel(name string) { _ = l.level.UnmarshalText([]byte(name)) } // the settings were checked
+
+func (l *logger) close() { _ = l.out.Stop() }
+
+// turn writes a turn's one line: a sentence for people, or fields for programs.
+func (l *logger) turn(t *usage.Turn) {
+	if !l.level.Enabled(zap.InfoLevel) {
+		return
+	}
+	if l.console {
+		l.Info(sentence(t))
+		return
+	}
+	fields := append(make([]zap.Field, 0, 16),
+		zap.String("id", t.ID), zap.String("model", t.Model), zap.String("account", t.Account), zap.String("reason", t.Reason),
+		zap.Int("status", t.Status), zap.String("outcome", t.Outcome), zap.Int("attempts", len(t.Attempts)),
+		zap.Float64("duration_ms", t.DurationMS), zap.Int64("input_tokens", t.Input), zap.Int64("cached_tokens", t.Cached),
+		zap.Int64("output_tokens", t.Output), zap.String("thread", t.Thread))
+	for _, optional := range [...]zap.Field{zap.String("client_key", t.ClientKey), zap.String("error", t.Error), zap.String("failed", failures(t))} {
+		if optional.String != "" {
+			fields = append(fields, optional)
+		}
+	}
+	l.Info("turn", fields...)
+}
+
+func sentence(t *usage.Turn) string {
+	line := fmt.Sprintf("%q", t.Model)
+	if t.Account != "" {
+		line += fmt.Sprintf(" on %s (%s)", t.Account, t.Reason)
+	}
+	line += strings.TrimRight(fmt.Sprintf(": %d %s %s", t.Status, t.Outcome, t.Error), " ") + fmt.Sprintf(" in %.2fs", t.DurationMS/1000)
+	if t.Input > 0 {
+		line += fmt.Sprintf(", %d tokens in (%d%% cached), %d out", t.Input, 100*t.Cached/t.Input, t.Output)
+	}
+	if failed := failures(t); failed != "" {
+		line += "; failed on " + failed
+	}
+	return line + " [" + t.ID + "]"
+}
+
+func failures(t *usage.Turn) string {
+	var failed []string
+	for _, attempt := range t.Attempts {
+		if attempt.Outcome != "success" {
+			failed = append(failed, attempt.Account+" ("+attempt.Outcome+")")
+		}
+	}
+	return strings.Join(failed, ", ")
+}

@@ -1,0 +1,72 @@
+package app
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/account"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+)
+
+// meter is where the dispatcher's turns are counted.
+type meter struct{ *App }
+
+func (m meter) Admit(key *config.ClientKey, now time.Time) (until time.Time, overBudget bool) {
+	if until = m.spentUntil(usage.ByClientKey, key.Name, key.DailyBudgetUSD); !until.IsZero() {
+		return until, true
+	}
+	return m.rates.take(key.Name, key.RequestsPerMinute, now), false
+}
+
+func (m meter) Record(turn *usage.Turn) {
+	m.ledger.Record(turn)
+	m.metrics.Record(turn)
+	m.log.turn(turn)
+	if turn.CostMicros != nil {
+		if acct := m.account(turn.Account); acct != nil {
+			m.applyBudget(acct)
+		}
+	}
+}
+
+func (a *App) applyBudget(acct *account.Account) {
+	a.pool.SetOverBudget(acct.ID, a.spentUntil(usage.ByAccount, acct.ID, acct.Settings.DailyBudgetUSD))
+}
+
+// spentUntil is when a daily budget returns, or zero if it is not spent.
+func (a *App) spentUntil(kind usage.Spender, name string, budget float64) time.Time {
+	if budget > 0 {
+		if spent, until := a.ledger.SpentToday(kind, name); spent >= budget {
+			return until
+		}
+	}
+	return time.Time{}
+}
+
+// rates holds the times of each client key's turns in the last minute.
+type rates struct {
+	mu    sync.Mutex
+	turns map[string][]time.Time
+}
+
+// take counts a turn, or else says when there is room for one. A limit of 0 is none.
+func (r *rates) take(key string, perMinute int, now time.Time) (until time.Time) {
+	if perMinute == 0 {
+		return time.Time{}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	recent := slices.DeleteFunc(r.turns[key], func(at time.Time) bool { return now.Sub(at).Abs() >= time.Minute })
+	if len(recent) >= perMinute {
+		until = recent[len(recent)-perMinute].Add(time.Minute)
+	} else {
+		recent = append(recent, now)
+	}
+	if r.turns == nil {
+		r.turns = map[string][]time.Time{}
+	}
+	r.turns[key] = recent
+	return until
+}

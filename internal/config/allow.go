@@ -1,0 +1,17 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Allows reports whether the key's list of models admits a name. A * in a pattern
+// stands for any text, slashes included.
+func (k *ClientKey) Allows(model string) bool {
+	literal := strings.NewReplacer("/", "\x00", `\`, `\\`, "?", `\?`, "[", `\[`)
+	return len(k.Models) == 0 || slices.ContainsFunc(k.Models, func(pattern string) bool {
+		matched, _ := path.Match(literal.Replace(pattern), strings.ReplaceAll(model, "/", "\x00"))
+		return matched
+	})
+}

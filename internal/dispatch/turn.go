@@ -1,0 +1,220 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/affinity"
+	"github.com/ocxproxy/ocx-proxy/combos"
+	"github.com/ocxproxy/ocx-proxy/internal/dialect"
+	"github.com/ocxproxy/ocx-proxy/internal/models"
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+// A turn is one request on its way through the attempt loop.
+type turn struct {
+	*Dispatcher
+	*setup
+	ctx     context.Context
+	request *Request
+	catalog *models.List
+	began   time.Time
+	record  usage.Turn
+
+	// What the request says.
+	body     *wire.Object // nil for an upload
+	model    string
+	combo    combos.Combo // zero for a plain model
+	legs     []leg
+	streams  bool
+	prewarm  bool
+	aside    bool // a title or a side endpoint, which leaves its thread as it is
+	previous string
+	origin   origin          // of previous, if known
+	thread   affinity.Thread // as it was, with what this turn learns of its history
+
+	// What the attempts have come to.
+	setbacks
+	throttled      bool // briefly, which is waited out once
+	waited         bool
+	dropLocked     bool
+	avoidSocket    bool
+	learnedHistory bool
+}
+
+func (d *Dispatcher) newTurn(ctx context.Context, r *Request) *turn {
+	t := &turn{Dispatcher: d, setup: d.setup.Load(), ctx: ctx, request: r, catalog: d.Models.Current()}
+	t.began = t.now()
+	return t
+}
+
+// now is wall-clock time alone: the monotonic clock stands still while a laptop sleeps.
+func (t *turn) now() time.Time { return t.Clock.Now().Round(0) }
+
+// run is the attempt loop: each target in turn, and all of them again if there
+// is a reason to expect more of that.
+func (t *turn) run() *Reply {
+	if err := t.admit(); err != nil {
+		return t.refuse(err)
+	}
+	t.resends.countTurn(t.began)
+	for {
+		t.setbacks = setbacks{}
+		for _, l := range t.legs {
+			if reply := t.tryTarget(&l); reply != nil {
+				return reply
+			}
+		}
+		if !t.secondChance() {
+			return t.giveUp()
+		}
+	}
+}
+
+func (t *turn) admit() (err error) {
+	if err := t.read(); err != nil {
+		return err
+	}
+	t.legs, err = t.plan()
+	if key := t.request.Key; err == nil && key != nil && !t.prewarm {
+		if until, overBudget := t.Meter.Admit(key, t.began); !until.IsZero() {
+			err = keyMustWait(key.Name, until, overBudget)
+		}
+	}
+	return err
+}
+
+// tryTarget tries one target's accounts. It returns nil if the turn is to go on
+// to the next target.
+func (t *turn) tryTarget(l *leg) *Reply {
+	if t.combo.Name != "" && l.model.NoImages && dialect.HasImage(t.body) {
+		t.note(unsent(wire.Unsupported, mustAct("unsupported_feature", "%s/%s takes no images, and this thread has one.", l.Provider, l.Model)))
+		return nil
+	}
+	for step := nextAccount; step != nextTarget; {
+		a := t.acquire(l)
+		if a == nil {
+			break
+		}
+		reply, f := a.run()
+		if f == nil {
+			return reply
+		}
+		a.end(f)
+		a.close()
+		switch step, l.again = a.next(f), ""; step {
+		case stop:
+			return t.answer(f)
+		case resend:
+			l.again = a.account.ID
+		case nextAccount, nextTarget:
+			l.tried = append(l.tried, a.account.ID)
+			t.note(f)
+		}
+	}
+	if t.combo.Name != "" && l.transients > 0 {
+		t.picker.Cool(t.combo, l.Target, t.now())
+	}
+	return nil
+}
+
+// acquire takes the leg's next account, waiting for one that is busy or about to
+// return. It is nil if nobody is left, or the client has gone.
+func (t *turn) acquire(l *leg) *attempt {
+	for t.ctx.Err() == nil {
+		request := t.routingRequest(*l)
+		if t.Claim != nil {
+			t.Claim(t.ctx, request)
+		}
+		changed := t.Pool.Changed()
+		lease, d := t.Pool.Acquire(request, t.now())
+		switch {
+		case lease != nil:
+			if a := t.newAttempt(l, lease, d); a != nil {
+				return a
+			}
+		case d.Account == "":
+			t.noteShortage(d)
+			return nil
+		default:
+			t.sleep(d.Until, changed)
+		}
+	}
+	return nil
+}
+
+// sleep waits until a time, if one is given, or until the pool changes or the client leaves.
+func (t *turn) sleep(until time.Time, changed <-chan struct{}) {
+	var due <-chan time.Time
+	if !until.IsZero() {
+		timer := t.Clock.NewTimer(until.Sub(t.now()))
+		defer timer.Stop()
+		due = timer.Chan()
+	}
+	select {
+	case <-due:
+	case <-changed:
+	case <-t.ctx.Done():
+	}
+}
+
+// secondChance reports whether to go through the plan again: after waiting for an
+// account that returns soon, or else without the history that nobody accepted.
+func (t *turn) secondChance() bool {
+	deadline := t.began.Add(t.cfg.Pool.MaxWait)
+	if short := t.now().Add(routing.ShortWait); t.throttled && !t.waited && short.After(deadline) && t.returns.After(deadline) {
+		deadline, t.waited = short, true
+	}
+	switch {
+	case t.ctx.Err() != nil:
+		return false
+	case !t.returns.IsZero() && !t.returns.After(deadline):
+		t.sleep(t.returns, nil)
+		return true
+	case t.lockedOut && !t.dropLocked && t.cfg.Pool.OnLockedHistory == "drop":
+		t.dropLocked = true
+		return true
+	default:
+		return false
+	}
+}
+
+// sign adds the proxy's own headers to the answer, and notes it in the record.
+func (t *turn) sign(reply *Reply) {
+	r := &t.record
+	r.ID, r.Status = fmt.Sprintf("ocx_%016x", rand.Uint64()), reply.Status
+	attempts := len(r.Attempts)
+	if !reply.Complete() {
+		attempts++ // the one under way
+	}
+	values := []string{r.ID, strconv.Itoa(attempts), cmp.Or(r.Account, "none"), cmp.Or(r.Reason, r.Error, "none")}
+	for i, name := range [...]string{"X-Ocx-Request-Id", "X-Ocx-Attempts", "X-Ocx-Account", "X-Ocx-Reason"} {
+		reply.Header[name] = values[i : i+1 : i+1]
+	}
+}
+
+// finish hands in the turn's record, before the client hears that the turn is over.
+func (t *turn) finish() {
+	r := t.record
+	if t.prewarm && len(r.Attempts) == 0 {
+		return // no upstream has heard of it
+	}
+	r.Time, r.Thread, r.ClientKey, r.Model = t.began, t.thread.Thread, t.thread.Client, t.model
+	if key := t.request.Key; key != nil {
+		r.ClientKey = key.Name
+	}
+	r.Transport, r.DurationMS, r.Attempts = "http", milliseconds(t.now().Sub(t.began)), slices.Clip(r.Attempts)
+	if t.request.Link != nil {
+		r.Transport = "websocket"
+	}
+	t.Meter.Record(&r)
+}
+
+func milliseconds(d time.Duration) float64 { return float64(max(d, 0).Microseconds()) / 1000 }

@@ -1,0 +1,133 @@
+package server
+
+import (
+	"crypto/subtle"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+// A guard decides who may make one request. Each check answers the request itself
+// if it fails.
+type guard struct {
+	ctx *fasthttp.RequestCtx
+	cfg *config.Config
+}
+
+func (g guard) header(name string) string { return string(g.ctx.Request.Header.Peek(name)) }
+
+// checkSite keeps web pages out: one on another site names that in Origin, and
+// one that has pointed its own name at this machine names it in Host.
+func (g guard) checkSite() bool {
+	host := string(g.ctx.Request.Header.Host())
+	if name := hostname(host); name != "localhost" && !isIP(name) && !g.listed(name) {
+		refuse(g.ctx, http.StatusForbidden, "foreign_host", "The proxy does not answer to this Host. If the name is yours, add it to allowed_hosts.")
+		return false
+	}
+	if origin := g.header("Origin"); origin != "" {
+		u, err := url.Parse(origin)
+		if err != nil || u.Host == "" || !strings.EqualFold(u.Host, host) && !g.listed(hostname(u.Host)) {
+			refuse(g.ctx, http.StatusForbidden, "foreign_origin", "Pages of other sites may not call the proxy.")
+			return false
+		}
+	}
+	return true
+}
+
+func (g guard) listed(name string) bool {
+	return slices.ContainsFunc(g.cfg.AllowedHosts, func(allowed string) bool { return hostname(allowed) == name })
+}
+
+func hostname(host string) string {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	return strings.ToLower(strings.TrimSuffix(strings.Trim(host, "[]"), "."))
+}
+
+func isIP(name string) bool {
+	_, err := netip.ParseAddr(name)
+	return err == nil
+}
+
+// local reports whether the request comes from this machine, and not through a
+// proxy on it.
+func (g guard) local() bool {
+	if g.cfg.RequireKey || !g.ctx.RemoteIP().IsLoopback() {
+		return false
+	}
+	for name := range g.ctx.Request.Header.All() {
+		switch string(name) {
+		case "Forwarded", "Via", "X-Real-Ip", "X-Client-Ip", "True-Client-Ip", "Cf-Connecting-Ip":
+			return false
+		}
+		if strings.HasPrefix(string(name), "X-Forwarded-") {
+			return false
+		}
+	}
+	return true
+}
+
+func (g guard) bearer() string {
+	scheme, token, _ := strings.Cut(g.header("Authorization"), " ")
+	if !strings.EqualFold(scheme, "bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+// checkClient admits a client to the data routes. A local one needs no key, but is
+// held to the one that it has.
+func (g guard) checkClient(pathKey string) (*config.ClientKey, bool) {
+	if len(g.cfg.ClientKeys) > 0 {
+		for _, secret := range [...]string{pathKey, g.bearer(), g.header("X-Api-Key")} {
+			if secret == "" {
+				continue
+			}
+			if key := findKey(g.cfg, config.HashKey(secret)); key != nil {
+				return key, true
+			}
+		}
+	}
+	if g.local() {
+		return nil, true
+	}
+	g.deny("invalid_client_key", "This proxy needs a client key, as a bearer token or in the base URL as /k/KEY/v1. `ocx key create NAME` makes one.")
+	return nil, false
+}
+
+// findKey takes the same time wherever, and whether, the digest matches.
+func findKey(cfg *config.Config, digest string) (found *config.ClientKey) {
+	for i := range cfg.ClientKeys {
+		if equal(cfg.ClientKeys[i].SHA256, digest) {
+			found = &cfg.ClientKeys[i]
+		}
+	}
+	return found
+}
+
+func (g guard) checkAdmin(token string) bool {
+	if equal(g.bearer(), token) || (g.ctx.IsGet() || g.ctx.IsHead()) && g.local() {
+		return true
+	}
+	g.deny("invalid_admin_token", "This needs the admin token as a bearer token. It is in admin.token in the proxy's home; `ocx dashboard` signs in with it.")
+	return false
+}
+
+func (g guard) deny(code, message string) {
+	if g.header("Chatgpt-Account-Id") != "" { // a signed-in Codex answers a 401 by rotating its own token
+		refuse(g.ctx, http.StatusForbidden, code, message)
+		return
+	}
+	refuse(g.ctx, http.StatusUnauthorized, code, message)
+	g.ctx.Response.Header.Set("Www-Authenticate", "Bearer")
+}
+
+func equal(a, b string) bool { return a != "" && subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }

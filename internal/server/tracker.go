@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"sync"
+)
+
+// A tracker counts the turns and sockets that a shutdown has to wait for.
+type tracker struct {
+	draining context.Context // ends when no more are taken
+	running  context.Context // ends when they are cut off
+	cutOff   context.CancelCauseFunc
+
+	mu       sync.Mutex
+	stop     context.CancelFunc
+	underWay sync.WaitGroup
+}
+
+func newTracker() *tracker {
+	t := &tracker{}
+	t.draining, t.stop = context.WithCancel(context.Background())
+	t.running, t.cutOff = context.WithCancelCause(context.Background())
+	return t
+}
+
+// begin counts one more, unless the server is draining. Each must end.
+func (t *tracker) begin() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.draining.Err() != nil {
+		return false
+	}
+	t.underWay.Add(1)
+	return true
+}
+
+func (t *tracker) end() { t.underWay.Done() }
+
+// drain takes no more, and returns a channel that closes when the last has ended.
+func (t *tracker) drain() <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stop()
+	drained := make(chan struct{})
+	go func() {
+		t.underWay.Wait()
+		close(drained)
+	}()
+	return drained
+}
