@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ocxproxy/ocx-proxy/internal/spell"
+)
+
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("failed")
+
+// A usageError is a fault in the command line itself.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// exitCode tells the user of a command's error.
+func (e *env) exitCode(ctx context.Context, cmd *cobra.Command, err error) int {
+	switch {
+	case err == nil && e.out.failed == nil:
+		return 0
+	case err == nil:
+		err = e.out.failed
+	case errors.Is(err, errReported):
+		return exitFailure
+	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
+		return exitInterrupted
+	}
+	e.err.paragraph(red("Error:"), err.Error())
+	if _, ok := errors.AsType[usageError](err); ok {
+		e.err.line("See `%s --help`.", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// untilInterrupted ends a context at the first Ctrl-C or SIGTERM, and leaves the
+// second to the system, which ends the process.
+func untilInterrupted(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// checkUsage holds a command, and all below it, to the arguments that its Use
+// line names, as in "move THREAD ACCOUNT".
+func checkUsage(cmd *cobra.Command) {
+	if !cmd.Runnable() { // cobra would answer a mistyped subcommand with help and success
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	cmd.Args = checkArgs
+	if cmd.ValidArgsFunction == nil && len(strings.Fields(cmd.Use)) == 1 {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	for _, sub := range cmd.Commands() {
+		checkUsage(sub)
+	}
+}
+
+func checkArgs(cmd *cobra.Command, args []string) error {
+	names := strings.Fields(cmd.Use)[1:]
+	switch {
+	case len(args) > 0 && cmd.HasSubCommands():
+		return usagef("unknown command %q%s", args[0], nearestCommand(cmd, args[0]))
+	case len(args) > len(names): // not repeated, as it may be a key
+		return usagef("too many arguments; use `%s`", cmd.UseLine())
+	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
+		return usagef("%s is missing; use `%s`", names[len(args)], cmd.UseLine())
+	}
+	return nil
+}
+
+// nearestCommand also knows the word that belongs one level down, as in `ocx login`.
+func nearestCommand(parent *cobra.Command, word string) string {
+	var names []string
+	for _, cmd := range parent.Commands() {
+		if !cmd.Hidden {
+			names = append(names, cmd.Name())
+		}
+		for _, sub := range cmd.Commands() {
+			if sub.Name() == word {
+				return fmt.Sprintf("; did you mean `%s`?", sub.CommandPath())
+			}
+		}
+	}
+	return didYouMean(parent.CommandPath()+" ", word, names)
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
+		return usageError{err}
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	return usagef("unknown flag --%s%s", unknown.GetSpecifiedName(), didYouMean("--", unknown.GetSpecifiedName(), names))
+}
+
+func didYouMean(prefix, word string, names []string) string {
+	if nearest := spell.Nearest(word, names); nearest != "" {
+		return fmt.Sprintf("; did you mean `%s%s`?", prefix, nearest)
+	}
+	return ""
+}

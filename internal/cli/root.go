@@ -1,0 +1,124 @@
+// Package cli is the two programs: ocx-proxy, the server, and ocx, everything else.
+//
+// A command that needs the pool asks the admin routes, whether or not a proxy is
+// running (see connect). What it reports goes to standard output, and what it says
+// besides to standard error, both through a printer.
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/spf13/cobra"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+// Main runs ocx and returns its exit code. An empty version is taken from the build.
+func Main(version string) int {
+	e := newEnv(version)
+	return e.run(e.rootCommand(), os.Args[1:])
+}
+
+// ServerMain is Main for ocx-proxy.
+func ServerMain(version string) int {
+	e := newEnv(version)
+	cmd := e.serveCommand("ocx-proxy")
+	cmd.Use = "ocx-proxy"
+	cmd.CompletionOptions.DisableDefaultCmd = true
+	return e.run(e.asProgram(cmd), os.Args[1:])
+}
+
+// An env is what all commands share.
+type env struct {
+	version  string
+	clock    clockwork.Clock
+	in       *os.File
+	out, err *printer
+
+	homeFlag, configFlag string
+	json                 bool // see jsonFlag
+}
+
+func newEnv(version string) *env {
+	return &env{
+		version: buildVersion(version), clock: clockwork.NewRealClock(),
+		in: os.Stdin, out: newPrinter(os.Stdout), err: newPrinter(os.Stderr),
+	}
+}
+
+func (e *env) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ocx",
+		Short: "Keep Codex working across your accounts",
+		Example: `  ocx serve                # run the proxy, with the login that Codex already has
+  ocx account login work   # add another account
+  ocx sync                 # point Codex at the proxy
+  ocx status               # see what is left`,
+	}
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	section("Set up", e.serveCommand("ocx serve"))
+	section("Look")
+	section("Manage")
+	root.AddCommand(e.versionCommand())
+	return e.asProgram(root)
+}
+
+// asProgram gives a top command the flags and manners of both programs.
+func (e *env) asProgram(root *cobra.Command) *cobra.Command {
+	root.Version = e.version
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetOut(e.out.w)
+	root.SetErr(e.err.w)
+	root.PersistentFlags().StringVar(&e.homeFlag, "home", "", "the proxy's home `folder` (default $OCX_HOME, or ~/.ocx)")
+	root.PersistentFlags().StringVar(&e.configFlag, "config", "", "the settings `file` (default config.yaml in the home)")
+	_ = root.MarkPersistentFlagDirname("home") // it was defined just above
+	root.InitDefaultCompletionCmd()
+	root.SetFlagErrorFunc(explainFlagError)
+	checkUsage(root)
+	return root
+}
+
+// run executes a program. Its context ends at the first Ctrl-C or SIGTERM.
+func (e *env) run(root *cobra.Command, args []string) int {
+	ctx, stop := untilInterrupted(context.Background())
+	defer stop()
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	cmd, err := root.ExecuteContextC(ctx)
+	return e.exitCode(ctx, cmd, err)
+}
+
+func (e *env) home() (config.Home, error) { return config.FindHome(e.homeFlag, e.configFlag) }
+
+// settings returns the home and its settings, which must be valid.
+func (e *env) settings() (config.Home, *config.Config, error) {
+	home, err := e.home()
+	if err != nil {
+		return home, nil, err
+	}
+	cfg, err := config.Load(home)
+	return home, cfg, err
+}
+
+// jsonFlag gives a command --json, which sets e.json.
+func (e *env) jsonFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&e.json, "json", false, "print JSON")
+	return cmd
+}
+
+// report prints a value as JSON if --json was given, and calls show otherwise.
+func (e *env) report(value any, show func()) error {
+	if e.json {
+		return e.out.json(value)
+	}
+	show()
+	return nil
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ocxproxy/ocx-proxy/internal/app"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/store"
+)
+
+// serveCommand is both `ocx serve` and ocx-proxy; its examples call it by name.
+func (e *env) serveCommand(name string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the proxy",
+		Long: `Run the proxy that Codex's base URL points at. It needs no settings: it serves the
+login that Codex already has, and the accounts that you add with ocx.
+
+Ctrl-C or SIGTERM lets the turns under way finish; a second one stops at once.
+It follows changes to its files, and reads them again on SIGHUP.`,
+		Example: fmt.Sprintf("  %[1]s\n  %[1]s --home /srv/ocx\n  %[1]s --demo   # try it out, with no account and no network", name),
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return e.serve(cmd.Context())
+	}
+	return cmd
+}
+
+// serve runs the proxy until ctx ends and its turns have finished.
+func (e *env) serve(ctx context.Context) (err error) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	home, err := e.home()
+	if err != nil {
+		return err
+	}
+	a, err := e.takeHome(ctx, home)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.Close()) }()
+	listener, err := a.Listen()
+	if err != nil {
+		return err
+	}
+	withdraw, _ := announce(home, *a.Config(), listener.Addr()) // commands fall back on the settings
+	defer withdraw()
+
+	ctx, stop := context.WithCancel(ctx)
+	var reloader sync.WaitGroup
+	defer reloader.Wait()
+	defer stop()
+	reloader.Go(func() { reloadOn(ctx, hangups, a) })
+	return a.Run(ctx, listener)
+}
+
+// takeHome opens a home. It waits for a command that has it, but not for another server.
+func (e *env) takeHome(ctx context.Context, home config.Home) (*app.App, error) {
+	options := app.Options{Home: home, Version: e.version, Clock: e.clock, Log: e.err.w}
+	a, err := app.Open(options)
+	if !errors.Is(err, store.ErrLocked) {
+		return a, err
+	}
+	other, findErr := findProxy(ctx, home)
+	if errors.Is(findErr, errNotRunning) {
+		return app.Open(options)
+	}
+	if findErr == nil {
+		other.close()
+		err = fmt.Errorf("%w (%s), at %s; stop it, or give this one a home of its own with --home", store.ErrLocked, home.Dir, other.url)
+	}
+	return nil, err
+}
+
+func reloadOn(ctx context.Context, hangups <-chan os.Signal, a *app.App) {
+	for {
+		select {
+		case <-hangups:
+			_ = a.Reload() // it logs what is wrong
+		case <-ctx.Done():
+			return
+		}
+	}
+}
