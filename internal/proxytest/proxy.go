@@ -153,7 +153,9 @@ func (p *Proxy) Do(method, path string, header http.Header, body []byte) *Reply 
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	p.must(err)
-	return &Reply{Status: response.StatusCode, Header: response.Header, Body: string(text)}
+	reply := &Reply{Status: response.StatusCode, Header: response.Header}
+	reply.setBody(text)
+	return reply
 }
 
 func (p *Proxy) open(ctx context.Context, method, path string, header http.Header, body []byte) *http.Response {
