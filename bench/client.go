@@ -1,0 +1,160 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+)
+
+// A workload is one kind of turn.
+type workload struct {
+	name     string
+	size     int // of the request
+	load     fakebackend.Load
+	atOnce   int
+	target   float64 // our CPU at most, in times nginx's; 0 if there is none
+	settings string
+	model    string
+
+	zstd, socket, tls bool
+}
+
+// A client sends a workload's turns and checks every reply.
+type client struct {
+	workload
+	http   *http.Client
+	body   []byte
+	events [][]byte
+	stream []byte // the events as SSE
+	output int    // where in that the first output ends
+}
+
+func newClient(w workload, code string, ca []byte) (*client, error) {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(ca)
+	transport := &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	if w.model == "" {
+		w.model = fakebackend.ClassicModel
+	}
+	c := &client{workload: w, http: &http.Client{Transport: transport}, body: requestBody(code, w.model, w.size), events: w.load.Events()}
+	for i, data := range c.events {
+		if c.stream = wire.NewEvent(data).AppendSSE(c.stream); i == 1 {
+			c.output = len(c.stream)
+		}
+	}
+	if w.zstd { // as a stream, which like Codex's does not state its size
+		var packed bytes.Buffer
+		encoder, _ := zstd.NewWriter(&packed)
+		_, err := encoder.Write(c.body)
+		if err = errors.Join(err, encoder.Close()); err != nil {
+			return nil, err
+		}
+		c.body = packed.Bytes()
+	}
+	return c, nil
+}
+
+// begin posts a turn, and returns its reply once the first output has come.
+func (c *client) begin(ctx context.Context, url string, thread int) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(c.body))
+	if err != nil {
+		return nil, err
+	}
+	if request.Header = requestHeader(thread); c.zstd {
+		request.Header.Set("Content-Encoding", "zstd")
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	start := make([]byte, c.output)
+	if n, _ := io.ReadFull(response.Body, start); !bytes.Equal(start, c.stream[:c.output]) {
+		return nil, errors.Join(fmt.Errorf("the reply begins wrongly: %s %s", response.Status, start[:n]), response.Body.Close())
+	}
+	return response.Body, nil
+}
+
+// finish reads the rest of a reply, which must be the backend's, byte for byte.
+func (c *client) finish(reply io.ReadCloser) error {
+	defer reply.Close()
+	rest := make([]byte, len(c.stream)-c.output+1)
+	if n, _ := io.ReadFull(reply, rest); !bytes.Equal(rest[:n], c.stream[c.output:]) {
+		return fmt.Errorf("the reply differs from the backend's; it ends in %q", rest[max(0, n-200):n])
+	}
+	return nil
+}
+
+// post runs one turn over HTTP, and returns the time to its first output.
+func (c *client) post(ctx context.Context, url string, thread int) (time.Duration, error) {
+	began := time.Now()
+	reply, err := c.begin(ctx, url, thread)
+	if err != nil {
+		return 0, err
+	}
+	return time.Since(began), c.finish(reply)
+}
+
+// A socket is one thread's WebSocket.
+type socket struct {
+	*client
+	conn    *websocket.Conn
+	frame   []byte
+	message bytes.Buffer
+}
+
+func (c *client) dial(ctx context.Context, url string, thread int) (*socket, error) {
+	conn, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: c.http, HTTPHeader: requestHeader(thread)}) //nolint:bodyclose // the library does
+	return &socket{client: c, conn: conn, frame: slices.Concat([]byte(`{"type":"response.create",`), c.body[1:])}, err
+}
+
+// turn runs one turn. The next will build on it, as Codex's would.
+func (s *socket) turn(ctx context.Context) (first time.Duration, err error) {
+	defer context.AfterFunc(ctx, func() { _ = s.conn.CloseNow() })()
+	began := time.Now()
+	if err := s.conn.Write(context.Background(), websocket.MessageText, s.frame); err != nil {
+		return 0, err
+	}
+	for i, want := range s.events {
+		if err := s.next(); err != nil {
+			return 0, err
+		}
+		if !bytes.Equal(s.message.Bytes(), want) {
+			return 0, fmt.Errorf("event %d differs from the backend's: %s", i, s.message.Bytes())
+		}
+		if i == 1 {
+			first = time.Since(began)
+		}
+	}
+	if wire.Peek(s.frame[:min(len(s.frame), 200)], "previous_response_id") == nil {
+		id := wire.Peek(s.message.Bytes(), "response", "id")
+		s.frame = slices.Concat([]byte(`{"type":"response.create","previous_response_id":`), id, []byte(","), s.body[1:])
+	}
+	return first, nil
+}
+
+// next reads an event, passing over the one in which the proxy sends its headers.
+func (s *socket) next() error {
+	for {
+		_, message, err := s.conn.Reader(context.Background())
+		if err != nil {
+			return err
+		}
+		s.message.Reset()
+		if _, err := s.message.ReadFrom(message); err != nil || wire.NewEvent(s.message.Bytes()).Kind != wire.Metadata {
+			return err
+		}
+	}
+}

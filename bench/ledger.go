@@ -1,0 +1,103 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"go.uber.org/zap"
+
+	"github.com/ocxproxy/ocx-proxy/affinity"
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/store"
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+func ledger(args []string, out io.Writer) error {
+	flags := flag.NewFlagSet("ledger", flag.ExitOnError)
+	turns := flags.Int("turns", 1_000_000, "how many turns the ledger holds")
+	_ = flags.Parse(args) // it exits on an error
+	return withRig(func(r *rig) error {
+		r.reset(false, fakebackend.Load{})
+		home, err := r.newHome(usualAccounts)
+		if err != nil {
+			return err
+		}
+		if err := fillLedger(home.HealthDB(), *turns); err != nil {
+			return err
+		}
+		proxy, err := r.proxyOn(home, "")
+		if err != nil {
+			return err
+		}
+		_, report, err := timeGet(proxy.origin + "/usage?days=30")
+		if counted := int(wire.Number(wire.Peek(report, "total", "requests"))); err != nil || counted != *turns {
+			return errors.Join(err, fmt.Errorf("/usage counts %d of %d turns", counted, *turns))
+		}
+		info, err := os.Stat(home.HealthDB())
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%d turns over 28 days, of 20 accounts, 4 models and 3 keys, in %d MiB.\n\n| Route | ms | Target |\n|---|---|---|\n", *turns, info.Size()/mib)
+		for _, path := range []string{"/usage", "/usage?days=30", "/requests", "/requests?account=account-007", "/requests?thread=thread-3"} {
+			var took series
+			for range 11 {
+				ms, _, err := timeGet(proxy.origin + path)
+				if err != nil {
+					return err
+				}
+				took = append(took, ms)
+			}
+			fmt.Fprintf(out, "| `%s` | %s | %s |\n", path, took.text(1), verdict(took.median(), 100, " ms"))
+		}
+		return nil
+	})
+}
+
+// fillLedger records turns through the real ledger and store, on a virtual clock.
+func fillLedger(path string, turns int) error {
+	const span = 28 * 24 * time.Hour
+	clock := clockwork.NewFakeClockAt(time.Now().Add(-span))
+	db, err := store.Open(path, clock, zap.NewNop())
+	if err != nil {
+		return err
+	}
+	threads, book, random := affinity.NewTable(1), usage.NewLedger(clock), rand.New(rand.NewPCG(1, 1))
+	db.Follow(routing.NewPool(threads), threads, book)
+	for i := 0; i < turns && err == nil; i++ {
+		account, model := fmt.Sprintf("account-%03d", random.IntN(20)), fmt.Sprintf("model-%d", random.IntN(4))
+		book.Record(&usage.Turn{
+			ID: fmt.Sprintf("ocx_%016x", random.Uint64()), Time: clock.Now(), Thread: fmt.Sprintf("thread-%d", i/turnsInThread),
+			ClientKey: fmt.Sprintf("key-%d", random.IntN(3)), Transport: "http", Model: model, Account: account, Reason: "bound",
+			Status: http.StatusOK, Outcome: "success", FirstEventMS: 800, DurationMS: 5000, CostMicros: new(int64(9000)),
+			Attempts: []usage.Attempt{{Account: account, Model: model, Reason: "bound", Outcome: "success", Status: http.StatusOK, DurationMS: 5000}},
+			Tokens:   wire.Tokens{Input: 50_000, Cached: 45_000, Output: 400},
+		})
+		clock.Advance(span / time.Duration(turns))
+		if i%5000 == 0 {
+			err = db.Flush()
+		}
+	}
+	return errors.Join(err, db.Close())
+}
+
+func timeGet(url string) (ms float64, body []byte, err error) {
+	began := time.Now()
+	response, err := http.Get(url)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(response.Body); err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s %s", url, response.Status, body)
+	}
+	return microseconds(time.Since(began)) / 1000, body, err
+}

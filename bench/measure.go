@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// turnsInThread is how many turns a client sends before it starts a new thread.
+const turnsInThread = 20
+
+// A method is how long to measure.
+type method struct {
+	rounds int
+	length time.Duration
+}
+
+func (m *method) flags(set *flag.FlagSet) {
+	set.IntVar(&m.rounds, "rounds", 5, "how often each relay is measured")
+	set.DurationVar(&m.length, "time", 2*time.Second, "the length of one round")
+}
+
+// A contender is a relay with the turns to send through it, and its results.
+type contender struct {
+	relay
+	client *client
+	thread func() int // picks each turn's thread; nil for a new one every few turns
+
+	threads          atomic.Int64
+	cpu, rate, delay series // µs a turn, turns a second, µs to the first output
+}
+
+// compare measures the contenders in turn, round after round, so that whatever
+// else the machine does falls on all of them. The first round only warms up.
+func (m method) compare(contenders ...*contender) error {
+	for round := range m.rounds + 1 {
+		for _, c := range contenders {
+			if err := c.run(m.length); err != nil {
+				return fmt.Errorf("%s through %s: %w", c.client.name, c.name, err)
+			}
+			if round == 0 {
+				c.cpu, c.rate, c.delay = nil, nil, nil
+			}
+		}
+	}
+	return nil
+}
+
+func (c *contender) run(length time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), length+time.Minute)
+	defer cancel()
+	before, err := c.cpuTime()
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	var delays series
+	var clients errgroup.Group
+	began := time.Now()
+	for range c.client.atOnce {
+		clients.Go(func() error {
+			return c.send(ctx, began.Add(length), func(first time.Duration) {
+				mu.Lock()
+				defer mu.Unlock()
+				delays = append(delays, microseconds(first))
+			})
+		})
+	}
+	if err := clients.Wait(); err != nil {
+		return err
+	}
+	turns, took := float64(len(delays)), time.Since(began)
+	if c.process != nil {
+		time.Sleep(600 * time.Millisecond) // what is stored and logged behind the turns counts too
+	}
+	after, err := c.cpuTime()
+	c.cpu, c.rate, c.delay = append(c.cpu, microseconds(after-before)/turns), append(c.rate, turns/took.Seconds()), append(c.delay, delays.median())
+	return err
+}
+
+// send is one client, which sends turn after turn until a time.
+func (c *contender) send(ctx context.Context, until time.Time, done func(first time.Duration)) error {
+	for time.Now().Before(until) {
+		thread := int(c.threads.Add(1))
+		turn, end := func() (time.Duration, error) {
+			if c.thread != nil {
+				thread = c.thread()
+			}
+			return c.client.post(ctx, c.url(), thread)
+		}, func() error { return nil }
+		if c.client.socket {
+			s, err := c.client.dial(ctx, c.url(), thread)
+			if err != nil {
+				return err
+			}
+			turn, end = func() (time.Duration, error) { return s.turn(ctx) }, s.conn.CloseNow
+		}
+		for i := 0; i < turnsInThread && time.Now().Before(until); i++ {
+			first, err := turn()
+			if err != nil {
+				return err
+			}
+			done(first)
+		}
+		_ = end()
+	}
+	return nil
+}
+
+func (c *contender) cpuTime() (time.Duration, error) {
+	if c.process == nil {
+		return 0, nil
+	}
+	return c.process.CPU()
+}
+
+// repeat runs n jobs, some at once.
+func repeat(n, atOnce int, job func(ctx context.Context, i int) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	defer cancel()
+	jobs, ctx := errgroup.WithContext(ctx)
+	jobs.SetLimit(atOnce)
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		jobs.Go(func() error { return job(ctx, i) })
+	}
+	return jobs.Wait()
+}
+
+func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
+
+// A series is one figure from each round.
+type series []float64
+
+func (s series) median() float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+}
+
+// over divides two series round by round.
+func (s series) over(base series) (ratios series) {
+	for i := range s {
+		ratios = append(ratios, s[i]/base[i])
+	}
+	return ratios
+}
+
+// text gives the median and the range.
+func (s series) text(decimals int) string {
+	return fmt.Sprintf("%.*f (%.*f–%.*f)", decimals, s.median(), decimals, slices.Min(s), decimals, slices.Max(s))
+}
+
+// verdict sets a figure beside its limit, if it has one.
+func verdict(figure, limit float64, unit string) string {
+	switch {
+	case limit == 0:
+		return "none"
+	case figure <= limit:
+		return fmt.Sprintf("%g%s: met", limit, unit)
+	default:
+		return fmt.Sprintf("%g%s: MISSED", limit, unit)
+	}
+}

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/files"
+	"github.com/ocxproxy/ocx-proxy/internal/launch"
+)
+
+// A rig is the built binary and the servers of one measurement, all in a temporary folder.
+type rig struct {
+	dir       string
+	backend   *fakebackend.Backend
+	logins    []*fakebackend.Account
+	processes []*launch.Process
+}
+
+// A relay is a way to the backend.
+type relay struct {
+	name    string
+	origin  string
+	process *launch.Process // nil for the backend itself
+}
+
+func (r relay) url() string { return r.origin + "/backend-api/codex/responses" }
+
+// withRig builds the binary, and clears everything away after use.
+func withRig(use func(*rig) error) error {
+	dir, err := os.MkdirTemp("", "ocx-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := launch.Build(dir); err != nil {
+		return err
+	}
+	r := &rig{dir: dir}
+	defer r.stop()
+	return use(r)
+}
+
+// reset ends the servers of the last measurement, and starts a backend for the next.
+func (r *rig) reset(tls bool, load fakebackend.Load) {
+	r.stop()
+	r.backend = fakebackend.Start(fakebackend.Options{TLS: tls, NoRecord: true})
+	r.backend.SetLoad(load)
+}
+
+func (r *rig) stop() {
+	for _, p := range r.processes {
+		_ = p.Kill()
+	}
+	if r.backend != nil {
+		r.backend.Close()
+	}
+	r.backend, r.logins, r.processes = nil, nil, nil
+}
+
+func (r *rig) direct() relay { return relay{name: "no proxy", origin: r.backend.URL()} }
+
+// newHome makes a home with some logins.
+func (r *rig) newHome(accounts int) (config.Home, error) {
+	dir, err := os.MkdirTemp(r.dir, "home")
+	home := config.Home{Dir: dir, ConfigFile: filepath.Join(dir, "config.yaml")}
+	for i := 0; i < accounts && err == nil; i++ {
+		if i == len(r.logins) {
+			r.logins = append(r.logins, r.backend.AddLogin(fmt.Sprintf("account-%03d", i)))
+		}
+		err = files.Replace(filepath.Join(home.AccountsDir(), r.logins[i].Name+".json"), r.logins[i].AuthJSON())
+	}
+	return home, err
+}
+
+// proxy starts ocx-proxy with the ledger, the metrics and the log at their defaults.
+func (r *rig) proxy(accounts int, settings string) (relay, error) {
+	home, err := r.newHome(accounts)
+	if err != nil {
+		return relay{}, err
+	}
+	return r.proxyOn(home, settings)
+}
+
+func (r *rig) proxyOn(home config.Home, settings string) (relay, error) {
+	if ca := r.backend.CAPEM(); len(ca) > 0 {
+		settings += "\nnetwork: {ca_file: ca.pem}"
+		if err := files.Replace(filepath.Join(home.Dir, "ca.pem"), ca); err != nil {
+			return relay{}, err
+		}
+	}
+	cmd := exec.Command(filepath.Join(r.dir, "ocx-proxy"), "--home", home.Dir)
+	cmd.Env = append(os.Environ(), "CODEX_HOME="+filepath.Join(home.Dir, "codex"), "PATH=", "OCX_CLUSTER_SECRET="+strings.Repeat("s", 32))
+	return r.start("ocx-proxy", cmd, home.ConfigFile, func(address string) string {
+		return fmt.Sprintf("listen: %s\nchatgpt: {base_url: %q, auth_url: %q}\nproviders: {openai: {base_url: %q}}\n%s\n",
+			address, r.backend.ChatGPTURL(), r.backend.URL(), r.backend.APIURL(), settings)
+	})
+}
+
+const nginxConfig = `
+daemon off; master_process off; pid nginx.pid; error_log stderr;
+events { worker_connections 4096; }
+http {
+  access_log off; client_max_body_size 0; keepalive_requests 100000000;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  map $http_upgrade $upgrading { "" ""; default upgrade; }
+  upstream backend { server %s; keepalive 256; keepalive_requests 100000000; }
+  server {
+    listen %s;
+    location / {
+      proxy_pass %s://backend; proxy_http_version 1.1;
+      proxy_buffering off; proxy_request_buffering off;
+      proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $upgrading;
+    }
+  }
+}
+`
+
+// nginx starts a plain relay that buffers nothing and logs nothing.
+func (r *rig) nginx() (relay, error) {
+	program, err := exec.LookPath("nginx")
+	if err != nil {
+		if program, err = exec.LookPath("/usr/sbin/nginx"); err != nil {
+			return relay{}, errors.New("nginx is needed to compare with; on Debian, install nginx-light")
+		}
+	}
+	dir, err := os.MkdirTemp(r.dir, "nginx")
+	if err != nil {
+		return relay{}, err
+	}
+	file := filepath.Join(dir, "nginx.conf")
+	scheme, backend, _ := strings.Cut(r.backend.URL(), "://")
+	return r.start("nginx", exec.Command(program, "-p", dir, "-c", file, "-e", "stderr"), file, func(address string) string {
+		return fmt.Sprintf(nginxConfig, backend, address, scheme)
+	})
+}
+
+// redis starts a Redis that keeps nothing on disk, and returns its address as origin.
+func (r *rig) redis() (relay, error) {
+	file := filepath.Join(r.dir, "redis.conf")
+	return r.start("redis", exec.Command("redis-server", file), file, func(address string) string {
+		host, port, _ := strings.Cut(address, ":")
+		return fmt.Sprintf("bind %s\nport %s\nsave \"\"\n", host, port)
+	})
+}
+
+// start runs a server on a free port, with its output in a file beside its settings.
+func (r *rig) start(name string, cmd *exec.Cmd, settingsFile string, settings func(address string) string) (relay, error) {
+	address, err := launch.FreeAddress()
+	if err != nil {
+		return relay{}, err
+	}
+	if err := files.Replace(settingsFile, []byte(settings(address))); err != nil {
+		return relay{}, err
+	}
+	log, err := os.Create(settingsFile + ".log")
+	if err != nil {
+		return relay{}, err
+	}
+	defer log.Close()
+	cmd.Stderr = log
+	process, err := launch.Start(cmd, address)
+	if err != nil {
+		said, _ := os.ReadFile(log.Name())
+		return relay{}, fmt.Errorf("%w\n%s", err, said)
+	}
+	r.processes = append(r.processes, process)
+	return relay{name: name, origin: "http://" + address, process: process}, nil
+}
