@@ -39,6 +39,9 @@ func (t *turn) think() answer {
 		prompt = t.history[start-1].Content.text()
 	}
 	since := t.history[start:]
+	if next := t.nextStep(prompt, since); next != nil {
+		return answer{thought: "There is one more command to run.", calls: next}
+	}
 	switch results := resultsIn(since); {
 	case slices.ContainsFunc(since, func(it item) bool { return it.Type == "compaction_trigger" }):
 		return answer{compaction: t.summary()}
@@ -51,6 +54,18 @@ func (t *turn) think() answer {
 		return answer{thought: "The user wants a command run.", calls: calls}
 	}
 	return answer{text: fmt.Sprintf("Hello from %s.", signed)}
+}
+
+// nextStep is the first call that has no result yet, if the prompt says "one by one".
+func (t *turn) nextStep(prompt string, since []item) []call {
+	if !strings.Contains(prompt, "one by one") {
+		return nil
+	}
+	done := len(slices.DeleteFunc(slices.Clone(since), func(it item) bool { return !it.isResult() }))
+	if calls := t.shellCalls(prompt); done < len(calls) {
+		return calls[done : done+1]
+	}
+	return nil
 }
 
 // isPrompt passes over a summary that is being replayed. A developer's message
