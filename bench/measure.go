@@ -19,9 +19,11 @@ const turnsInThread = 20
 type method struct {
 	rounds int
 	length time.Duration
+	settle time.Duration // after a round, since what is stored and logged behind the turns counts too
 }
 
 func (m *method) flags(set *flag.FlagSet) {
+	m.settle = 600 * time.Millisecond
 	set.IntVar(&m.rounds, "rounds", 5, "how often each relay is measured")
 	set.DurationVar(&m.length, "time", 2*time.Second, "the length of one round")
 }
@@ -41,7 +43,7 @@ type contender struct {
 func (m method) compare(contenders ...*contender) error {
 	for round := range m.rounds + 1 {
 		for _, c := range contenders {
-			if err := c.run(m.length); err != nil {
+			if err := c.run(m); err != nil {
 				return fmt.Errorf("%s through %s: %w", c.client.name, c.name, err)
 			}
 			if round == 0 {
@@ -52,8 +54,8 @@ func (m method) compare(contenders ...*contender) error {
 	return nil
 }
 
-func (c *contender) run(length time.Duration) error {
-	ctx, cancel := context.WithTimeout(context.Background(), length+time.Minute)
+func (c *contender) run(m method) error {
+	ctx, cancel := context.WithTimeout(context.Background(), m.length+time.Minute)
 	defer cancel()
 	before, err := c.cpuTime()
 	if err != nil {
@@ -65,7 +67,7 @@ func (c *contender) run(length time.Duration) error {
 	began := time.Now()
 	for range c.client.atOnce {
 		clients.Go(func() error {
-			return c.send(ctx, began.Add(length), func(first time.Duration) {
+			return c.send(ctx, began.Add(m.length), func(first time.Duration) {
 				mu.Lock()
 				defer mu.Unlock()
 				delays = append(delays, microseconds(first))
@@ -77,7 +79,7 @@ func (c *contender) run(length time.Duration) error {
 	}
 	turns, took := float64(len(delays)), time.Since(began)
 	if c.process != nil {
-		time.Sleep(600 * time.Millisecond) // what is stored and logged behind the turns counts too
+		time.Sleep(m.settle)
 	}
 	after, err := c.cpuTime()
 	c.cpu, c.rate, c.delay = append(c.cpu, microseconds(after-before)/turns), append(c.rate, turns/took.Seconds()), append(c.delay, delays.median())
@@ -86,7 +88,7 @@ func (c *contender) run(length time.Duration) error {
 
 // send is one client, which sends turn after turn until a time.
 func (c *contender) send(ctx context.Context, until time.Time, done func(first time.Duration)) error {
-	for time.Now().Before(until) {
+	for more := true; more; {
 		thread := int(c.threads.Add(1))
 		turn, end := func() (time.Duration, error) {
 			if c.thread != nil {
@@ -101,12 +103,13 @@ func (c *contender) send(ctx context.Context, until time.Time, done func(first t
 			}
 			turn, end = func() (time.Duration, error) { return s.turn(ctx) }, s.conn.CloseNow
 		}
-		for i := 0; i < turnsInThread && time.Now().Before(until); i++ {
+		for i := 0; i < turnsInThread && more; i++ {
 			first, err := turn()
 			if err != nil {
 				return err
 			}
 			done(first)
+			more = time.Now().Before(until)
 		}
 		_ = end()
 	}
