@@ -99,7 +99,8 @@ func (f Fault) Compressed(encoding string) Fault {
 	return f
 }
 
-// Split sends an HTTP answer in pieces of at most size bytes, each flushed.
+// Split sends an answer in pieces of at most size bytes: each flushed over HTTP,
+// and each a fragment on a socket.
 func (f Fault) Split(size int) Fault {
 	f.split = size
 	return f

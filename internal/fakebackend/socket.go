@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -22,6 +23,7 @@ type socket struct {
 	handshake Request
 	opened    time.Time
 	latest    map[string][]item // the conversation of the last completed response
+	split     int               // the size of the fragments of the answer under way, if any
 
 	mu        sync.Mutex
 	running   string // the id of the response under way
@@ -154,6 +156,7 @@ func (b *Backend) answerFrame(s *socket, data []byte) {
 	request.Route, request.Raw, request.Body = Turn, data, data
 	t := b.newTurn(request, nil)
 	b.admit(t, t.checkFrame, t.checkFields, t.continueFrom(s.latest), t.checkItems)
+	s.split = t.fault.split
 
 	ctx, interrupt := context.WithCancel(s.ctx)
 	defer interrupt()
@@ -180,7 +183,16 @@ func (s *socket) refuse(r *refusal, header http.Header) { s.send(r.event(Status,
 func (s *socket) open(http.Header) {}
 
 // send ignores failure, because the reader notices a broken socket.
-func (s *socket) send(event []byte) { _ = s.conn.Write(s.ctx, websocket.MessageText, event) }
+func (s *socket) send(event []byte) {
+	if s.split <= 0 {
+		_ = s.conn.Write(s.ctx, websocket.MessageText, event)
+	} else if message, err := s.conn.Writer(s.ctx, websocket.MessageText); err == nil {
+		for piece := range slices.Chunk(event, s.split) {
+			_, _ = message.Write(piece)
+		}
+		_ = message.Close()
+	}
+}
 
 func (s *socket) finish(how ending) {
 	switch how {

@@ -1,0 +1,104 @@
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+func (f *faultRun) checkAftermath(before level) (after level) {
+	f.tally.check(adminAnswers, f.reload(f.settings("round-robin", true)))
+	f.tally.check(noneInFlight, eventually(f.nothingInFlight))
+	f.tally.check(allServe, eventually(f.everyAccountServes))
+	f.tally.check(backToLevel, eventually(func() (err error) {
+		if after, err = f.rest(); err != nil {
+			return err
+		}
+		return after.backTo(before, f.spareGoroutines)
+	}))
+	return after
+}
+
+func (f *faultRun) nothingInFlight() error {
+	accounts, err := f.accounts()
+	for id, a := range accounts {
+		if a.InFlight != 0 {
+			return fmt.Errorf("%s has %d turns in flight", id, a.InFlight)
+		}
+	}
+	if held, sockets := f.dealer.gate.Waiting(), f.backend.Sockets(); held+sockets > 0 {
+		return fmt.Errorf("the backend still has %d stalled answers and %d sockets", held, sockets)
+	}
+	return err
+}
+
+func (f *faultRun) everyAccountServes() (err error) {
+	for _, a := range append([]*fakebackend.Account{f.key}, f.logins...) {
+		err = errors.Join(err, f.serves(a.Name))
+	}
+	accounts, failure := f.accounts()
+	for id, a := range accounts {
+		if shared := a.Scopes[routing.Shared]; shared.Status != routing.Ready {
+			err = errors.Join(err, fmt.Errorf("%s is %s: %s", id, shared.Status, shared.Reason))
+		}
+	}
+	return errors.Join(err, failure)
+}
+
+// rest has the proxy drop its idle upstream connections and stop polling, and takes its level.
+func (f *faultRun) rest() (level, error) {
+	if err := f.reload(strings.Replace(f.settings("round-robin", true), "recheck: 1s", "recheck: 1h", 1)); err != nil {
+		return level{}, err
+	}
+	return f.level()
+}
+
+// passConditions goes beyond the conditions that the dealer keeps to, and prints
+// what that costs although the well account could serve. It checks nothing.
+func (f *faultRun) passConditions(out io.Writer) error {
+	const inARow, atOnce = 20, 200
+	shaky := f.logins[2:]
+	if err := errors.Join(f.reload(f.settings("round-robin", false)), f.post("/accounts/"+capped+"/pause")); err != nil {
+		return err
+	}
+	var failed atomic.Int64
+	turn := func() {
+		if !f.newThread("", false).say(context.Background(), "hello").completed() {
+			failed.Add(1)
+		}
+	}
+	for _, a := range shaky {
+		a.Always(fakebackend.ServerError(500))
+	}
+	for range inARow {
+		turn()
+	}
+	fmt.Fprintf(out, "\nOutside the conditions, with one account well\n  %7d  of %d turns in a row are lost when the %d preferred accounts all fail\n",
+		failed.Swap(0), inARow, len(shaky))
+
+	gate := fakebackend.NewGate()
+	shaky[0].Always(fakebackend.ServerError(500).Held(fakebackend.BeforeHeaders, gate))
+	if err := errors.Join(f.post("/accounts/"+shaky[0].Name+"/clear-cooldown"), f.post("/accounts/"+shaky[0].Name+"/pin")); err != nil {
+		return err
+	}
+	var turns sync.WaitGroup
+	for range atOnce {
+		turns.Go(turn)
+	}
+	for limit := time.Now().Add(time.Second); gate.Waiting() < atOnce && time.Now().Before(limit); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	held := gate.Waiting()
+	gate.Open()
+	turns.Wait()
+	fmt.Fprintf(out, "  %7d  of %d turns are lost when their account fails them all at once\n", failed.Load(), held)
+	return nil
+}

@@ -1,0 +1,229 @@
+// Package faults puts the built proxy through faults and crashes, and checks what
+// docs/reliability.md guarantees. All of it runs on loopback, against the simulated
+// backend.
+package faults
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+)
+
+const (
+	clients = 32
+
+	// The accounts, beside the shaky ones that get the faults.
+	well        = "well"
+	capped      = "capped"
+	shakyLogins = 6
+
+	calmLimit = 2000 // turns without a fault, past which the run has stopped testing
+)
+
+// The guarantees of the fault run.
+const (
+	noTurnLost   = "no turn fails before its commit while one account is well"
+	endsCleanly  = "a turn fails after its commit only by a fault, and with one response.failed"
+	neverJoined  = "no client sees two streams joined"
+	capHolds     = "a cap is never passed knowingly"
+	adminAnswers = "reloads and admin actions are answered throughout"
+	allServe     = "afterwards every account serves, with no help"
+	noneInFlight = "afterwards nothing is in flight"
+	backToLevel  = "afterwards goroutines, descriptors and memory are back to their level"
+	exitsCleanly = "SIGTERM then ends it with code 0"
+	faultsFlow   = "the faults never dried up"
+)
+
+// What became of the turns.
+const (
+	overHTTP   = "completed over HTTP"
+	overSocket = "completed over WebSocket"
+	failedLate = "failed after the commit, which Codex retries"
+	abandoned  = "left by the client"
+	lost       = "lost"
+	rescued    = "of those completed, after a failed send"
+	sentWhole  = "frames that the client was asked to send whole, which Codex does unseen"
+)
+
+type faultOptions struct {
+	turns  int
+	seed   uint64
+	binary string
+	// spareGoroutines saves a short run the wait for the server's idle workers to end.
+	spareGoroutines int
+}
+
+// A faultRun is one proxy under faults.
+type faultRun struct {
+	faultOptions
+	*rig
+	tally  *tally
+	dealer *dealer
+
+	logins      []*fakebackend.Account // the well one, the capped one, then the shaky
+	capped, key *fakebackend.Account
+	reset       time.Time // of the capped one's window
+	edition     int       // of the settings
+}
+
+// Run is the fault run. It returns an error if a guarantee is broken.
+func Run(args []string, out io.Writer) error {
+	var o faultOptions
+	flags := newFlags("faults", out, &o.seed, &o.binary)
+	flags.IntVar(&o.turns, "turns", 100_000, "how many turns to make")
+	if err := parse(flags, args, &o.turns); err != nil {
+		return err
+	}
+	_, err := runFaults(o, out)
+	return err
+}
+
+func newFlags(name string, out io.Writer, seed *uint64, binary *string) *flag.FlagSet {
+	flags := flag.NewFlagSet(name, flag.ContinueOnError)
+	flags.SetOutput(out)
+	flags.Uint64Var(seed, "seed", 1, "fixes the random choices; the timing still varies")
+	flags.StringVar(binary, "proxy", "", "the ocx-proxy to run, instead of building one")
+	return flags
+}
+
+func parse(flags *flag.FlagSet, args []string, size *int) error {
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if flags.NArg() > 0 || *size < 1 {
+		return fmt.Errorf("%s takes only flags, and a size of 1 or more; -h lists them", flags.Name())
+	}
+	return nil
+}
+
+func runFaults(o faultOptions, out io.Writer) (*tally, error) {
+	r, err := newRig(o.binary)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	f := &faultRun{faultOptions: o, rig: r, tally: newTally(), reset: time.Now().Add(24 * time.Hour)}
+	before, err := f.setUp()
+	if err != nil {
+		return nil, err
+	}
+
+	began := time.Now()
+	f.storm()
+	fmt.Fprintf(out, "%d turns by %d clients in %v, with seed %d\n", o.turns, clients, time.Since(began).Round(time.Second), o.seed)
+	f.printCounts(out)
+	fmt.Fprintf(out, "\nAt rest\n  before: %v\n  after:  %v\n", before, f.checkAftermath(before))
+	f.tally.check(adminAnswers, f.passConditions(out))
+	f.tally.check(exitsCleanly, f.process.Stop())
+	return f.tally, f.tally.verdict(out,
+		noTurnLost, endsCleanly, neverJoined, capHolds, adminAnswers, allServe, noneInFlight, backToLevel, exitsCleanly, faultsFlow)
+}
+
+func (f *faultRun) setUp() (level, error) {
+	f.capped, f.key = f.backend.AddLogin(capped), f.backend.AddKey("shaky-key")
+	f.logins = []*fakebackend.Account{f.backend.AddLogin(well), f.capped}
+	for i := range shakyLogins {
+		f.logins = append(f.logins, f.backend.AddLogin(fmt.Sprint("shaky-", i+1)))
+	}
+	f.setCappedUsage(0)
+	f.dealer = newDealer(f.seed, f.tally)
+	f.backend.OnTurn(f.dealer.deal)
+	if err := errors.Join(f.signIn(f.logins...), f.configure(0, f.settings("round-robin", true))); err != nil {
+		return level{}, err
+	}
+	if err := f.start(); err != nil {
+		return level{}, err
+	}
+	if err := f.everyAccountServes(); err != nil {
+		return level{}, err
+	}
+	return f.rest()
+}
+
+// storm makes the turns, with the chores going on beside them.
+func (f *faultRun) storm() {
+	ctx, stop := context.WithCancel(context.Background())
+	var chores, talks sync.WaitGroup
+	random := rand.New(rand.NewPCG(f.seed, 0))
+	chores.Go(func() { f.every(ctx, 20*time.Millisecond, f.revive) })
+	chores.Go(func() { f.every(ctx, 300*time.Millisecond, func() error { return f.changeSettings(random) }) })
+	chores.Go(func() { f.every(ctx, 500*time.Millisecond, f.expireTokens()) })
+	chores.Go(func() { f.every(ctx, 400*time.Millisecond, func() error { return f.passCap(ctx) }) })
+	for client := range clients {
+		talks.Go(func() {
+			for n := 0; f.converse(f.newThread(fmt.Sprintf("thread-%d-%d", client, n), (client+n)%2 == 0), 1+n%7); n++ {
+			}
+		})
+	}
+	talks.Wait()
+	stop()
+	chores.Wait()
+	if calm := f.dealer.longestCalm(); calm > calmLimit {
+		f.tally.check(faultsFlow, fmt.Errorf("%d turns in a row had none", calm))
+	}
+}
+
+// converse makes a thread's turns, and reports whether the run has more.
+func (f *faultRun) converse(t *thread, turns int) bool {
+	defer t.close()
+	defer func() { f.tally.add(sentWhole, t.resent) }()
+	for range turns {
+		ctx, leave := context.WithCancel(context.Background())
+		h := f.dealer.begin(f.turns, leave)
+		if h == nil {
+			leave()
+			return false
+		}
+		a := t.say(ctx, h.prompt())
+		f.dealer.end(h)
+		f.tally.add(f.judge(t, h, a, ctx.Err() != nil), 1)
+		leave()
+	}
+	return true
+}
+
+// judge checks one turn, and says what became of it.
+func (f *faultRun) judge(t *thread, h *hand, a *answer, left bool) string {
+	describe := func(what any) error {
+		return fmt.Errorf("turn %d (WebSocket: %v), sent to %q: %v", h.number, t.sockets, h.sends, what)
+	}
+	if err := a.oneStream(); err != nil {
+		f.tally.check(neverJoined, describe(err))
+	}
+	switch {
+	case left:
+		return abandoned
+	case a.completed():
+		if h.effects[refused]+h.effects[transient]+h.effects[blocked] > 0 {
+			f.tally.add(rescued, 1)
+		}
+		if t.sockets {
+			return overSocket
+		}
+		return overHTTP
+	case a.items == 0:
+		f.tally.check(noTurnLost, describe(a.failure))
+		return lost
+	case h.effects[fatal] == 0 || a.last != "response.failed":
+		f.tally.check(endsCleanly, describe(a.failure))
+	}
+	return failedLate
+}
+
+func (f *faultRun) printCounts(out io.Writer) {
+	f.tally.printCounts(out, "Turns", overHTTP, overSocket, rescued, failedLate, abandoned, lost, sentWhole)
+	names := []string{clean}
+	for _, c := range f.dealer.deck {
+		names = append(names, c.name)
+	}
+	f.tally.printCounts(out, "Sends, by their fault", append(names, lateNews, clientLeft, withheldForTurn, withheldForPool)...)
+	f.tally.printCounts(out, "Meanwhile", expired, capReached, reloaded, badReload, revived)
+	fmt.Fprintf(out, "  %7d  turns in a row, at most, without a fault\n", f.dealer.longestCalm())
+}
