@@ -34,9 +34,25 @@ func (l *Lease) observe(report quota.Report, now time.Time) {
 			_, named := limit.Windows.Named(w.Name)
 			return !named && !w.ResetsAt.IsZero() && !w.ResetsAt.After(now)
 		}
-		in.Windows, in.ObservedAt = slices.DeleteFunc(in.Windows.With(limit.Windows), gone), now
+		windows := slices.DeleteFunc(in.Windows.With(limit.Windows), gone)
+		// Late news leaves the time as it is, so that the next request can tell of a true fall.
+		if late := between(in.ObservedAt, l.began, now) && keepFuller(windows, in.Windows, now); !late {
+			in.ObservedAt = now
+		}
+		in.Windows = windows
 		p.dirty[a] = true
 	}
+}
+
+// keepFuller puts back each known window that is fuller, and reports whether there
+// was one. An answer that was overtaken must not take an account back under its cap.
+func keepFuller(windows, known quota.Windows, now time.Time) (kept bool) {
+	for i, w := range windows {
+		if old, ok := known.Named(w.Name); ok && old.Used(now) > w.Used(now) {
+			windows[i], kept = old, true
+		}
+	}
+	return kept
 }
 
 // Polled takes in a report of the usage endpoint that was asked for at began. It
