@@ -43,7 +43,7 @@ func New(cfg *config.Config, clock clockwork.Clock) (*Client, error) {
 	}
 	c := &Client{
 		HTTP: &http.Client{
-			Transport:     transport,
+			Transport:     &closable{Transport: transport},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 		clock:     clock,
@@ -103,7 +103,8 @@ func loadRoots(caFile string) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-// Close drops the connections that are idle. Requests in flight go on.
+// Close drops the connections that are idle. Requests in flight, and late ones, go
+// on, and leave no connection behind.
 func (c *Client) Close() { c.HTTP.CloseIdleConnections() }
 
 // Get fetches a document from under the account's base URL.
