@@ -42,11 +42,17 @@ func (e *env) exitCode(ctx context.Context, cmd *cobra.Command, err error) int {
 		return exitInterrupted
 	}
 	e.err.paragraph(red("Error:"), err.Error())
-	if _, ok := errors.AsType[usageError](err); ok {
+	if isUsage(err) {
 		e.err.line("See `%s --help`.", cmd.CommandPath())
 		return exitUsage
 	}
 	return exitFailure
+}
+
+// isUsage also knows a flag's value that an admin route found fault with.
+func isUsage(err error) bool {
+	refused, ok := errors.AsType[*refusal](err)
+	return ok && refused.Code == "invalid_parameter" || errors.As(err, new(usageError))
 }
 
 // untilInterrupted ends a context at the first Ctrl-C or SIGTERM, and leaves the

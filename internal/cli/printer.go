@@ -15,12 +15,24 @@ type printer struct {
 	w        io.Writer
 	terminal bool // it understands escapes
 	colour   bool
+	columns  int   // where paragraphs wrap; 0 is nowhere
+	oneLine  bool  // each JSON value takes one line, as befits a stream
 	failed   error // of the first write that did
 }
 
 func newPrinter(file *os.File) *printer {
 	terminal := term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(file)
-	return &printer{w: file, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == ""}
+	p := &printer{w: file, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == ""}
+	p.columns, _ = p.size()
+	return p
+}
+
+// size is that of the terminal, or zero.
+func (p *printer) size() (columns, rows int) {
+	if file, ok := p.w.(*os.File); ok && p.terminal {
+		columns, rows, _ = term.GetSize(int(file.Fd()))
+	}
+	return columns, rows
 }
 
 func (p *printer) write(text string) {
@@ -50,21 +62,45 @@ func (p *printer) warn(format string, args ...any) {
 	p.line("%s %s", yellow("!"), markupf(format, args...))
 }
 
-// paragraph prints text that may have several lines, after a lead.
-func (p *printer) paragraph(lead markup, text string) {
-	for line := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
-		p.line("%s %s", lead, line)
-		lead = markup(strings.Repeat(" ", lead.width()))
+// progress shows a line that the next one replaces, on a terminal only.
+func (p *printer) progress(text markup) {
+	if p.terminal {
+		p.write("\r" + clearRight)
+		p.print("%s", text)
 	}
 }
 
-func (p *printer) json(value any) error { return p.encode(value, "  ") }
+// paragraph prints text that may be long or have several lines, after a lead.
+func (p *printer) paragraph(lead markup, text string) {
+	for long := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
+		for _, line := range wrap(clean(long), p.columns-lead.width()-1) {
+			p.line("%s %s", lead, line)
+			lead = markup(strings.Repeat(" ", lead.width()))
+		}
+	}
+}
 
-// encode writes JSON, on one line if there is no indent.
-func (p *printer) encode(value any, indent string) error {
+// wrap breaks text at spaces, but never inside a `command`, which may be copied.
+func wrap(text string, columns int) (lines []string) {
+	start, space, quoted := 0, 0, false
+	for i, r := range text + " " {
+		if quoted = quoted != (r == '`'); r != ' ' || quoted {
+			continue
+		}
+		if columns > 0 && space > start && markup(text[start:i]).width() > columns {
+			lines, start = append(lines, text[start:space]), space+1
+		}
+		space = i
+	}
+	return append(lines, text[start:])
+}
+
+func (p *printer) json(value any) error {
 	var text, safe strings.Builder
 	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", indent)
+	if !p.oneLine {
+		encoder.SetIndent("", "  ")
+	}
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return err

@@ -64,9 +64,9 @@ func (e *env) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Set up", e.serveCommand("ocx serve"))
-	section("Look")
-	section("Manage")
+	section("Set up", e.serveCommand("ocx serve"), e.accountCommand())
+	section("Look", e.statusCommand(), e.dashboardCommand(), e.explainCommand(), e.logsCommand(), e.usageCommand())
+	section("Manage", e.threadCommand(), e.keyCommand(), e.configCommand())
 	root.AddCommand(e.versionCommand())
 	return e.asProgram(root)
 }

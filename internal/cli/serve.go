@@ -13,6 +13,7 @@ import (
 
 	"github.com/ocxproxy/ocx-proxy/internal/app"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/demo"
 	"github.com/ocxproxy/ocx-proxy/internal/store"
 )
 
@@ -28,7 +29,15 @@ Ctrl-C or SIGTERM lets the turns under way finish; a second one stops at once.
 It follows changes to its files, and reads them again on SIGHUP.`,
 		Example: fmt.Sprintf("  %[1]s\n  %[1]s --home /srv/ocx\n  %[1]s --demo   # try it out, with no account and no network", name),
 	}
+	simulated := cmd.Flags().Bool("demo", false, "serve simulated accounts and traffic, in a temporary home")
+	listen := cmd.Flags().String("listen", "", "the `address` of the demo (default 127.0.0.1:10110, or a free port)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *simulated {
+			return demo.Run(cmd.Context(), demo.Options{Listen: *listen, Version: e.version, Out: e.out.w})
+		}
+		if *listen != "" {
+			return usagef("--listen is for --demo; set `listen` in the settings, where `ocx sync` finds it too")
+		}
 		return e.serve(cmd.Context())
 	}
 	return cmd
@@ -39,6 +48,7 @@ func (e *env) serve(ctx context.Context) (err error) {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+	signal.Ignore(syscall.SIGPIPE) // a log that nobody reads any more is no reason to drop turns
 
 	home, err := e.home()
 	if err != nil {

@@ -4,66 +4,67 @@ import "strings"
 
 // A table lines up cells, which may be markup or any other value.
 type table struct {
-	rows  [][]markup
-	right map[int]bool
+	rows   [][]markup // not printed yet
+	right  map[int]bool
+	widths []int // they only grow, so that later rows line up with printed ones
 }
 
-// newTable starts a table, with a row of headings if any are given. One that ends
-// in ">" stands over numbers, which are set flush right.
+// newTable starts a table, with a row of headings if any are given.
 func newTable(headings ...string) *table {
 	t := &table{right: map[int]bool{}}
-	var cells []any
-	for i, heading := range headings {
-		heading, t.right[i] = strings.CutSuffix(heading, ">")
-		cells = append(cells, dim(heading))
-	}
-	if len(cells) > 0 {
-		t.row(cells...)
+	if len(headings) > 0 {
+		t.headings(headings...)
 	}
 	return t
 }
 
+// headings adds a row of them. One that ends in ">" stands over numbers, which are set flush right.
+func (t *table) headings(headings ...string) {
+	cells := make([]any, len(headings))
+	for i, heading := range headings {
+		heading, t.right[i] = strings.CutSuffix(heading, ">")
+		cells[i] = dim(heading)
+	}
+	t.row(cells...)
+}
+
+// row adds a row. If it is short, its last cell runs on under the other columns.
 func (t *table) row(cells ...any) {
 	row := make([]markup, len(cells))
 	for i, cell := range cells {
 		row[i] = toMarkup(cell)
 	}
 	t.rows = append(t.rows, row)
+	t.widths = append(t.widths, make([]int, max(0, len(row)-len(t.widths)))...)
 }
 
-// table prints a table. A column with nothing in it takes no room, and the last
-// cell of a short row runs on under the other columns.
+// table prints the rows that are new. A column with nothing in it takes no room.
 func (p *printer) table(t *table) {
-	widths := t.widths()
-	for _, row := range t.rows {
-		var line markup
-		for i, cell := range row {
-			switch gap := markup(strings.Repeat(" ", max(0, widths[i]-cell.width()))); {
-			case widths[i] == 0 && cell == "":
-			case t.right[i] && !t.runsOn(row, i, len(widths)):
-				line += gap + cell + "  "
-			default:
-				line += cell + gap + "  "
-			}
-		}
-		p.line("%s", markup(strings.TrimRight(string(line), " ")))
-	}
-}
-
-func (t *table) widths() []int {
-	columns := 0
-	for _, row := range t.rows {
-		columns = max(columns, len(row))
-	}
-	widths := make([]int, columns)
 	for _, row := range t.rows {
 		for i, cell := range row {
-			if !t.runsOn(row, i, columns) {
-				widths[i] = max(widths[i], cell.width())
+			if !t.runsOn(row, i) {
+				t.widths[i] = max(t.widths[i], cell.width())
 			}
 		}
 	}
-	return widths
+	for _, row := range t.rows {
+		p.line("%s", t.layOut(row))
+	}
+	t.rows = nil
 }
 
-func (*table) runsOn(row []markup, i, columns int) bool { return len(row) < columns && i == len(row)-1 }
+func (t *table) layOut(row []markup) markup {
+	var line strings.Builder
+	for i, cell := range row {
+		switch gap := strings.Repeat(" ", max(0, t.widths[i]-cell.width())); {
+		case t.widths[i] == 0 && cell == "":
+		case t.right[i] && !t.runsOn(row, i):
+			line.WriteString(gap + string(cell) + "  ")
+		default:
+			line.WriteString(string(cell) + gap + "  ")
+		}
+	}
+	return markup(strings.TrimRight(line.String(), " "))
+}
+
+func (t *table) runsOn(row []markup, i int) bool { return len(row) < len(t.widths) && i == len(row)-1 }

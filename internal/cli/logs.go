@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+)
+
+const (
+	reconnectEvery = 500 * time.Millisecond
+	largestPage    = 1000
+)
+
+// A turnLog prints the turns that pass a filter, oldest first.
+type turnLog struct {
+	*env
+	ledgerFilter
+	thread, outcome string
+
+	table *table
+	last  string // the ID of the latest turn printed
+}
+
+func (e *env) logsCommand() *cobra.Command {
+	l := &turnLog{env: e, table: newTable("TIME", "OUTCOME", "ACCOUNT", "MODEL", "TOOK>", "IN>", "CACHED>", "OUT>", "WHY")}
+	var follow bool
+	var limit int
+	cmd := &cobra.Command{
+		Use:     "logs",
+		Short:   "List recent turns, with the attempts that failed",
+		Example: "  ocx logs\n  ocx logs --follow\n  ocx logs --account work --since today -n 100",
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if follow && l.until != "" {
+			return usagef("choose one of --follow and --until")
+		}
+		var page usage.Page
+		if _, err := e.ask(cmd.Context(), http.MethodGet, l.page(limit), &page); err != nil {
+			return err
+		}
+		if follow {
+			e.out.oneLine = true
+			l.show(page.Requests...)
+			return l.follow(cmd.Context())
+		}
+		return e.report(page, func() {
+			if l.show(page.Requests...); len(page.Requests) == 0 {
+				e.err.line("There are no turns to list.")
+			}
+		})
+	}
+	e.ledgerFlags(cmd, &l.ledgerFilter)
+	cmd.Flags().StringVar(&l.thread, "thread", "", "only this `thread`")
+	cmd.Flags().StringVar(&l.outcome, "outcome", "", "only this `outcome`, such as success or quota")
+	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many to list, up to 1000")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with each new turn until Ctrl-C")
+	_ = cmd.RegisterFlagCompletionFunc("outcome", cobra.FixedCompletions(usage.Outcomes(), cobra.ShellCompDirectiveNoFileComp)) // it was defined just above
+	return e.jsonFlag(cmd)
+}
+
+func (l *turnLog) page(limit int) string {
+	return l.route("/requests", "thread", l.thread, "outcome", l.outcome, "limit", strconv.Itoa(limit))
+}
+
+// follow prints turns until ctx ends, across any number of restarts of the proxy.
+func (l *turnLog) follow(ctx context.Context) error {
+	home, err := l.home()
+	if err != nil {
+		return err
+	}
+	for told := ""; l.out.failed == nil; {
+		err := l.listen(ctx, home)
+		if err == nil {
+			told = ""
+		} else if ctx.Err() == nil && err.Error() != told {
+			told = err.Error()
+			l.err.line("%s", dim("Waiting, as "+told))
+		}
+		if !l.pause(ctx, reconnectEvery) {
+			break
+		}
+	}
+	return nil
+}
+
+// listen follows one run of the proxy. It subscribes before it catches up, so that
+// no turn falls between the two.
+func (l *turnLog) listen(ctx context.Context, home config.Home) error {
+	c, err := findProxy(ctx, home)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	events, err := c.open(ctx, http.MethodGet, "/events")
+	if err != nil {
+		return err
+	}
+	defer events.Close()
+	var page usage.Page
+	if err := c.get(ctx, l.page(largestPage), &page); err != nil {
+		return err
+	}
+	missed := page.Requests
+	if i := indexOfTurn(missed, l.last); i >= 0 {
+		missed = missed[:i]
+	}
+	l.show(missed...)
+	l.readEvents(events, page.Requests)
+	return nil
+}
+
+func (l *turnLog) readEvents(events io.Reader, shown []*usage.Turn) {
+	lines, event := bufio.NewScanner(events), ""
+	for lines.Buffer(nil, 16<<20); l.out.failed == nil && lines.Scan(); {
+		var turn usage.Turn
+		switch field, value, _ := strings.Cut(lines.Text(), ": "); {
+		case field == "event":
+			event = value
+		case field != "data":
+		case event == "lost":
+			l.err.warn("Some turns are left out, as they came faster than they could be shown.")
+		case event == "turn" && json.Unmarshal([]byte(value), &turn) == nil && l.wants(&turn) && indexOfTurn(shown, turn.ID) < 0:
+			l.show(&turn)
+		}
+	}
+}
+
+func indexOfTurn(turns []*usage.Turn, id string) int {
+	return slices.IndexFunc(turns, func(t *usage.Turn) bool { return t.ID == id })
+}
+
+func (l *turnLog) wants(t *usage.Turn) bool {
+	is := func(want, got string) bool { return want == "" || want == got }
+	return is(l.account, t.Account) && is(l.model, t.Model) && is(l.key, t.ClientKey) && is(l.thread, t.Thread) && is(l.outcome, t.Outcome)
+}
+
+// show takes turns as the routes give them, with the latest first.
+func (l *turnLog) show(turns ...*usage.Turn) {
+	for _, turn := range slices.Backward(turns) {
+		if l.last = turn.ID; l.json {
+			_ = l.out.json(turn) // the printer keeps the fault
+		} else {
+			l.add(turn)
+		}
+	}
+	if len(turns) > 0 && !l.json {
+		l.out.table(l.table)
+	}
+}
+
+func (l *turnLog) add(t *usage.Turn) {
+	paint := red
+	switch t.Outcome {
+	case "success":
+		paint = green
+	case "canceled":
+		paint = yellow
+	}
+	at := t.Time.Local().Format(time.TimeOnly)
+	if t.Time.Before(usage.StartOfDay(l.clock.Now(), 0)) {
+		at = t.Time.Local().Format("Jan _2 15:04")
+	}
+	l.table.row(dim(at), paint(t.Outcome), cmp.Or(t.Account, none), cmp.Or(shorten(t.Model), none), fmt.Sprintf("%.1fs", t.DurationMS/1000),
+		compact(t.Input), share(t.Cached, t.Input), compact(t.Output), dim(cmp.Or(t.Error, t.Reason)))
+	for _, a := range t.Attempts {
+		if a.Outcome != "success" && a.Outcome != "canceled" {
+			l.table.row("", dim(strings.TrimSuffix(fmt.Sprintf("↳ failed on %s (%s): %s", a.Account, a.Outcome, a.Error), ": ")))
+		}
+	}
+}

@@ -1,0 +1,247 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ocxproxy/ocx-proxy/internal/account"
+	"github.com/ocxproxy/ocx-proxy/internal/admin"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/usage"
+	"github.com/ocxproxy/ocx-proxy/quota"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+// staleAfter is the age at which a reading of usage is shown with its age.
+const staleAfter = 15 * time.Minute
+
+func (e *env) statusCommand() *cobra.Command {
+	var watch bool
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show what is left, when more returns, and what needs doing",
+		Example: "  ocx status\n  ocx status --watch\n  ocx status --json | jq .summary",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if watch {
+				return e.watch(cmd.Context(), e.status)
+			}
+			return e.status(cmd.Context(), e.out)
+		},
+	}
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep it up to date until Ctrl-C")
+	return e.jsonFlag(cmd)
+}
+
+// A poolView is the reply of /accounts, and who gave it.
+type poolView struct {
+	admin.Pool
+	Running bool   `json:"running"`
+	URL     string `json:"url"`
+}
+
+func (e *env) viewPool(ctx context.Context) (v poolView, err error) {
+	c, err := e.connect(ctx)
+	if err != nil {
+		return v, err
+	}
+	defer c.close()
+	v.Running, v.URL = c.running, c.url
+	err = c.get(ctx, "/accounts", &v.Pool)
+	return v, err
+}
+
+func (e *env) status(ctx context.Context, p *printer) error {
+	v, err := e.viewPool(ctx)
+	if err != nil {
+		return err
+	}
+	if e.json {
+		return p.json(v)
+	}
+	v.showHeadline(p)
+	t := newTable()
+	for _, a := range v.Accounts {
+		t.row()
+		v.addAccount(t, a)
+	}
+	p.table(t)
+	if advice := v.advice(); len(advice) > 0 {
+		p.line("")
+		for _, text := range advice {
+			p.paragraph(yellow("!"), text)
+		}
+	}
+	return nil
+}
+
+func (v poolView) showHeadline(p *printer) {
+	if !v.Running {
+		p.paragraph(red("○"), "The proxy is not running; start it with `ocx serve`. This is what it last knew.")
+	}
+	paint := red
+	switch v.Summary.State {
+	case usage.Ready:
+		paint = green
+	case usage.Low:
+		paint = yellow
+	}
+	p.paragraph(paint("●"), v.Summary.Text)
+	if v.Running {
+		facts := v.URL + " · strategy " + string(v.Strategy)
+		if v.Demo {
+			facts += " · simulated"
+		}
+		p.line("  %s", dim(facts))
+	}
+}
+
+// addAccount adds a heading, and under it a bar for each window and budget.
+func (v poolView) addAccount(t *table, a admin.Account) {
+	t.row(markupf("%s  %s  %s", bold(a.ID), v.standing(a), dim(strings.Join(facts(a), " · "))))
+	for _, name := range scopeNames(a) {
+		scope := a.Scopes[name]
+		for _, w := range scope.Windows {
+			label := strings.TrimPrefix(name+" "+windowName(w), routing.Shared+" ")
+			v.addBar(t, label, w.UsedPercent, v.when("resets", w.ResetsAt))
+		}
+		if name != routing.Shared && scope.Status != a.Scopes[routing.Shared].Status && !scope.Until.IsZero() {
+			t.row(markupf("  %s is %s", name, v.state(scope.Status, scope.Until)))
+		}
+	}
+	for _, b := range v.Budgets {
+		if b.Kind == usage.ByAccount && b.Name == a.ID {
+			v.addBar(t, "budget", 100*b.SpentUSD/b.LimitUSD, markupf("%s of %s today", dollars(b.SpentUSD), dollars(b.LimitUSD)))
+		}
+	}
+	for _, model := range slices.Sorted(maps.Keys(a.Models)) {
+		t.row(markupf("  %s is %s", shorten(model), v.state(routing.Status(a.Models[model].Status), a.Models[model].Until)))
+	}
+	if note := v.note(a); note != "" {
+		t.row("  " + note)
+	}
+}
+
+func (v poolView) addBar(t *table, label string, used float64, detail markup) {
+	paint := green
+	if used >= 100 {
+		paint = red
+	} else if used >= cmp.Or(v.SwitchThreshold, 100) {
+		paint = yellow
+	}
+	t.row("  "+label, bar(used, paint), markupf("%4s used", percent(used)), detail)
+}
+
+// note tells what the bars cannot.
+func (v poolView) note(a admin.Account) markup {
+	switch observed := a.Scopes[routing.Shared].ObservedAt; {
+	case observed == nil && a.Kind == account.ChatGPT:
+		return dim("its usage has not been read yet")
+	case observed != nil && v.Now.Sub(*observed) > staleAfter:
+		return dim("as read " + span(v.Now.Sub(*observed)) + " ago")
+	case a.Forecast.State == usage.RunsOut:
+		return dim("at the recent pace it runs out in " + span(a.Forecast.RunsOutAt.Sub(v.Now)))
+	}
+	return ""
+}
+
+func (v poolView) when(verb string, t time.Time) markup {
+	if t.IsZero() {
+		return ""
+	}
+	return markupf("%s in %s %s", verb, span(t.Sub(v.Now)), dim("("+wallTime(t, v.Now)+")"))
+}
+
+// standing is how an account stands for an ordinary model.
+func (v poolView) standing(a admin.Account) markup {
+	shared := a.Scopes[routing.Shared]
+	return v.state(shared.Status, shared.Until)
+}
+
+func (v poolView) state(status routing.Status, until time.Time) markup {
+	text := strings.ReplaceAll(string(status), "_", " ")
+	if !until.IsZero() {
+		text += " for " + span(until.Sub(v.Now))
+	}
+	switch status {
+	case routing.Ready:
+		return green(text)
+	case routing.NeedsLogin:
+		return red(text)
+	default:
+		return yellow(text)
+	}
+}
+
+// advice names each thing that is wrong, with its cure.
+func (v poolView) advice() (all []string) {
+	for _, a := range v.Accounts {
+		if cure := cureFor(a); cure != "" {
+			all = append(all, a.ID+": "+cure)
+		}
+	}
+	for _, b := range v.Budgets {
+		if b.Kind == usage.ByClientKey && b.SpentUSD >= b.LimitUSD {
+			all = append(all, fmt.Sprintf("%s has spent its %s for today; raise its daily_budget_usd, or wait %s",
+				b.Owner(), dollars(b.LimitUSD), span(b.ResetsAt.Sub(v.Now))))
+		}
+	}
+	return append(all, v.Warnings...)
+}
+
+func cureFor(a admin.Account) string {
+	switch shared := a.Scopes[routing.Shared]; shared.Status {
+	case routing.NeedsLogin:
+		return shared.Reason // it names its own cure
+	case routing.Paused:
+		return fmt.Sprintf("it is paused; `ocx account resume %s` puts it back", a.ID)
+	case routing.Excluded:
+		return shared.Reason + "; take it out there to use the account"
+	case routing.Capped:
+		return shared.Reason + "; raise that setting to use it sooner"
+	case routing.Cooling:
+		return fmt.Sprintf("%s; it returns by itself, and `ocx account clear-cooldown %s` tries it sooner", shared.Reason, a.ID)
+	case routing.Backoff:
+		return fmt.Sprintf("%s; `ocx logs --account %s` shows how", shared.Reason, a.ID)
+	}
+	return ""
+}
+
+func facts(a admin.Account) (all []string) {
+	add := func(applies bool, fact string) {
+		if applies && fact != "" {
+			all = append(all, fact)
+		}
+	}
+	add(a.Kind == account.APIKey && a.Provider == config.OpenAI, "API key")
+	add(a.Provider != config.OpenAI, "provider "+a.Provider)
+	add(true, a.Plan)
+	add(true, a.Email)
+	add(a.Linked, "linked")
+	add(a.Pinned, "pinned")
+	add(a.Overflow, "overflow")
+	add(a.Priority != 0, fmt.Sprint("priority ", a.Priority))
+	add(a.MaxUsagePercent > 0, "cap "+percent(a.MaxUsagePercent))
+	add(a.Threads > 0, counted(a.Threads, "thread"))
+	add(a.InFlight > 0, fmt.Sprint(a.InFlight, " in flight"))
+	return all
+}
+
+// scopeNames puts the shared scope first.
+func scopeNames(a admin.Account) []string {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(a.Scopes)), func(name string) bool { return name == routing.Shared })
+	return append([]string{routing.Shared}, others...)
+}
+
+func windowName(w quota.Window) string {
+	if w.Name == quota.Short && w.Minutes > 0 {
+		return span(time.Duration(w.Minutes) * time.Minute)
+	}
+	return w.Name
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ocxproxy/ocx-proxy/internal/admin"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+func (e *env) threadCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "thread",
+		Aliases: []string{"threads"},
+		Short:   "See and change which account a thread uses",
+		Example: "  ocx thread list\n  ocx thread move THREAD work",
+	}
+	cmd.AddCommand(e.threadListCommand(),
+		e.rebindCommand(&cobra.Command{
+			Use:               "move THREAD ACCOUNT",
+			Short:             "Send a thread's next turns to another account",
+			Example:           "  ocx thread move THREAD work",
+			ValidArgsFunction: e.completeAccountAt(1),
+		}),
+		e.rebindCommand(&cobra.Command{
+			Use:               "release THREAD",
+			Short:             "Let a thread's next turn choose an account afresh",
+			Example:           "  ocx thread release THREAD",
+			ValidArgsFunction: cobra.NoFileCompletions,
+		}))
+	return cmd
+}
+
+func (e *env) threadListCommand() *cobra.Command {
+	var account, key string
+	var limit, offset int
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List the threads, the most recently used first",
+		Example: "  ocx thread list\n  ocx thread list --account work",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var page admin.Threads
+			path := route("/threads", "account", account, "client_key", key, "limit", strconv.Itoa(limit), "offset", strconv.Itoa(offset))
+			if _, err := e.ask(cmd.Context(), http.MethodGet, path, &page); err != nil {
+				return err
+			}
+			return e.report(page, func() { e.showThreads(page) })
+		},
+	}
+	e.accountFlag(cmd, &account)
+	cmd.Flags().StringVar(&key, "key", "", "only this client key, by its `name`")
+	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many to list, up to 1000")
+	cmd.Flags().IntVar(&offset, "offset", 0, "how many to skip")
+	return e.jsonFlag(cmd)
+}
+
+func (e *env) showThreads(page admin.Threads) {
+	if len(page.Threads) == 0 {
+		e.err.line("There are no threads to list.")
+		return
+	}
+	t := newTable("THREAD", "ACCOUNT", "LAST TURN>", "CACHED>", "MOVES>", "")
+	for _, thread := range page.Threads {
+		account := toMarkup(cmp.Or(thread.Account, none))
+		if !thread.Bound {
+			account = dim(account + " (released)")
+		}
+		t.row(thread.Thread, account, span(e.clock.Since(thread.LastActivity))+" ago",
+			share(thread.CachedTokens, thread.InputTokens), thread.MoveCount, dim(threadNote(thread)))
+	}
+	e.out.table(t)
+	if page.Next > 0 {
+		e.err.line("%s", dim(fmt.Sprintf("There are %d in all; --offset %d lists the next.", page.Total, page.Next)))
+	}
+}
+
+func threadNote(t admin.Thread) (note string) {
+	if t.Scope != routing.Shared {
+		note += "scope " + t.Scope + "  "
+	}
+	if t.ClientKey != "" {
+		note += "key " + t.ClientKey + "  "
+	}
+	if len(t.Moves) > 0 {
+		last := t.Moves[len(t.Moves)-1]
+		note += fmt.Sprintf("left %s (%s)", last.From, last.Reason)
+	}
+	return note
+}
+
+// rebindCommand completes move and release, which differ in naming an account.
+func (e *env) rebindCommand(cmd *cobra.Command) *cobra.Command {
+	key := cmd.Flags().String("key", "", "the `name` of its client key, if several clients use the id")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		query := url.Values{"account": args[1:]}
+		if cmd.Flags().Changed("key") { // an empty one stands for a client with no key
+			query.Set("client_key", *key)
+		}
+		page, running, err := e.rebind(cmd.Context(), args[0], cmd.Name()+"?"+query.Encode())
+		if err != nil {
+			return err
+		}
+		return e.report(page, func() {
+			if len(args) > 1 {
+				e.out.done("Thread %s goes to %s from its next turn.", args[0], bold(args[1]))
+			} else {
+				e.out.done("Thread %s chooses an account afresh at its next turn.", args[0])
+			}
+			e.noteIfDown(running)
+		})
+	}
+	return e.jsonFlag(cmd)
+}
+
+func (e *env) rebind(ctx context.Context, thread, action string) (page admin.Threads, running bool, err error) {
+	running, err = e.ask(ctx, http.MethodPost, "/threads/"+url.PathEscape(thread)+"/"+action, &page)
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.Code == "thread_not_found" {
+		err = fmt.Errorf("there is no thread %q; `ocx thread list` names them", thread)
+	}
+	return page, running, err
+}
