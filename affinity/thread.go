@@ -53,6 +53,7 @@ type Binding struct {
 	Scope    string    `json:"scope"`
 	Account  string    `json:"account,omitzero"` // that last served the thread
 	Next     string    `json:"next,omitzero"`    // placed on, but yet to serve it
+	Proposed string    `json:"-"`                // why Next was chosen, until a request takes it up
 	Used     time.Time `json:"used"`
 
 	MoveCount int    `json:"move_count,omitzero"`

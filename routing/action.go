@@ -34,16 +34,16 @@ func (p *Pool) Apply(id string, action Action, now time.Time) error {
 		err, p.dirty[a] = nil, true
 		switch action {
 		case Pause, Resume:
-			a.Paused, a.Decided = action == Pause, now
+			a.Paused, a.Decided = action == Pause, after(a.Decided, now)
 		case Pin:
 			for _, other := range p.known {
 				if other.Pinned {
-					other.Pinned, other.Decided, p.dirty[other] = false, now, true
+					other.Pinned, other.PinDecided, p.dirty[other] = false, after(other.PinDecided, now), true
 				}
 			}
-			a.Pinned, a.Decided = true, now
+			a.Pinned, a.PinDecided = true, after(a.PinDecided, now)
 		case Unpin:
-			a.Pinned, a.Decided = false, now
+			a.Pinned, a.PinDecided = false, after(a.PinDecided, now)
 		case ClearCooldown:
 			a.clearCooldowns(now)
 		default:

@@ -17,9 +17,10 @@ const (
 // Health is what the pool has learned of an account, and what its owner has
 // decided for it. It is the part of an account that outlasts a restart.
 type Health struct {
-	Paused  bool      `json:"paused,omitzero"`
-	Pinned  bool      `json:"pinned,omitzero"`
-	Decided time.Time `json:"decided,omitzero"` // when either last changed
+	Paused     bool      `json:"paused,omitzero"`
+	Pinned     bool      `json:"pinned,omitzero"`
+	Decided    time.Time `json:"decided,omitzero"`     // when Paused was last set
+	PinDecided time.Time `json:"pin_decided,omitzero"` // when Pinned was
 
 	ReportedPlan string                 `json:"plan,omitzero"`
 	Cooldown     quota.Cooldown         `json:"cooldown,omitzero"` // of the whole account

@@ -72,7 +72,7 @@ func (p *Pool) Acquire(r Request, now time.Time) (*Lease, Decision) {
 		p.cursors[l.lane] = p.cursors[l.lane].after(a.ID)
 	}
 	if l.thread = r.Thread; a.Identity != b.Account {
-		l.editBinding(now, func(b *affinity.Binding) { b.Account, b.Next = l.from, a.Identity })
+		l.editBinding(now, func(b *affinity.Binding) { b.Account, b.Next, b.Proposed = l.from, a.Identity, "" })
 	}
 	return l, d
 }

@@ -105,6 +105,9 @@ func (p *Pool) decide(r Request, now time.Time) (Decision, affinity.Binding) {
 	if s.Bound = p.idOf(b.Next); holds && d.Placed && s.Bound != "" {
 		if joined := Select(s, r, now); joined.Account == s.Bound && joined.Until.IsZero() {
 			joined.Left = d.Left
+			if b.Proposed != "" {
+				joined.Reason, joined.Placed = b.Proposed, true
+			}
 			d = joined
 		}
 	}

@@ -65,9 +65,14 @@ func (k *keeper) exclusively(step func() error) error {
 	defer r.work.Done()
 	k.rotating.Lock()
 	defer k.rotating.Unlock()
-	return r.Exclusive(context.Background(), k.identity, func() error {
-		return withFileLock(context.Background(), k.path, step)
-	})
+	locked := func() error { return withFileLock(context.Background(), k.path, step) }
+	switch {
+	case r.Exclusive != nil:
+		return r.Exclusive(context.Background(), k.identity, locked)
+	case r.shared.Load():
+		return errors.New("in a cluster only a running proxy refreshes a login; start it")
+	}
+	return locked()
 }
 
 // rotate re-reads, exchanges and saves. It stops as soon as stale has a successor.

@@ -21,11 +21,13 @@ import (
 type Registry struct {
 	// Exclusive wraps each refresh (lock the file, re-read it, exchange, save),
 	// for those who share a login beyond one machine. Set it before Load.
+	// Without it, a login that the settings share with a cluster is not refreshed.
 	Exclusive func(ctx context.Context, identity string, refresh func() error) error
 
 	home   config.Home
 	clock  clockwork.Clock
 	issuer atomic.Pointer[login.Client]
+	shared atomic.Bool // the settings name a cluster
 
 	loadMu   sync.Mutex
 	keepers  map[keeperKey]*keeper
@@ -47,11 +49,10 @@ type keeperKey struct {
 // NewRegistry returns a registry with nothing loaded.
 func NewRegistry(home config.Home, clock clockwork.Clock) *Registry {
 	return &Registry{
-		Exclusive: func(_ context.Context, _ string, refresh func() error) error { return refresh() },
-		home:      home,
-		clock:     clock,
-		unsaved:   map[*keeper]bool{},
-		closing:   make(chan struct{}),
+		home:    home,
+		clock:   clock,
+		unsaved: map[*keeper]bool{},
+		closing: make(chan struct{}),
 	}
 }
 
@@ -62,6 +63,7 @@ func (r *Registry) Load(cfg *config.Config, client *http.Client) (accounts []*Ac
 	r.loadMu.Lock()
 	defer r.loadMu.Unlock()
 	r.issuer.Store(login.NewClient(cfg.ChatGPT.AuthURL, client, r.clock))
+	r.shared.Store(cfg.Cluster.RedisURL != "")
 
 	found := discover(r.home, cfg, r.lastGood)
 	keepers := map[keeperKey]*keeper{}

@@ -23,6 +23,7 @@ type Pool struct {
 	Budgets         []usage.Budget   `json:"budgets"`
 	Warnings        []string         `json:"warnings"`
 	Demo            bool             `json:"demo"`
+	Figures         Figures          `json:"figures,omitzero"`
 }
 
 // An Account is one member of the pool, and the reply of an action on it.
@@ -84,6 +85,7 @@ func (h *Handler) accounts(c *call) (any, error) {
 		Summary:  h.app.Ledger.Outlook(pool, cfg.Alerts.LowPercent),
 		Accounts: h.describeAll(pool, c.now),
 		Budgets:  budgets,
+		Figures:  poolFigures(health),
 		Warnings: warnings(health, cfg, pool, budgets),
 	}, nil
 }

@@ -16,6 +16,7 @@ type Health struct {
 	RestartRequired []string `json:"restart_required"` // the changed keys that need one
 	StoreError      string   `json:"store_error"`      // why state or a token is in memory only
 	ClusterError    string   `json:"cluster_error"`
+	Replica         string   `json:"replica,omitzero"` // this one's name, in a cluster
 	Draining        bool     `json:"draining"`
 	Demo            bool     `json:"demo"` // the backend is simulated
 

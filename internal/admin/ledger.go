@@ -14,6 +14,7 @@ type Usage struct {
 	Until time.Time `json:"until"`
 	usage.Report
 	Windows []usage.History `json:"windows"`
+	Figures Figures         `json:"figures,omitzero"`
 }
 
 // filter does not check names against the settings, as the ledger outlasts them.
@@ -49,5 +50,5 @@ func (h *Handler) usage(c *call) (any, error) {
 		return nil, err
 	}
 	windows, err := h.app.Ledger.Windows(f.Account, f.From, f.Until)
-	return Usage{Since: f.From.UTC(), Until: f.Until.UTC(), Report: report, Windows: windows}, err
+	return Usage{Since: f.From.UTC(), Until: f.Until.UTC(), Report: report, Windows: windows, Figures: usageFigures(h.app.Health())}, err
 }

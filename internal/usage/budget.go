@@ -63,6 +63,9 @@ func (l *Ledger) budget(kind Spender, name string, limit float64) Budget {
 	defer l.mu.Unlock()
 	today := l.spending(l.clock.Now())
 	s := today.by[payer{kind, name}]
+	if l.Pooled != nil {
+		s.micros = max(s.micros, l.Pooled(kind, name))
+	}
 	return Budget{Kind: kind, Name: name, LimitUSD: limit, SpentUSD: dollars(s.micros), ResetsAt: today.until, UnpricedModel: s.unpricedModel}
 }
 

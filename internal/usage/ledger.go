@@ -23,6 +23,10 @@ const (
 // A Ledger records turns in memory, and answers from there and from a store
 // together. It is safe for concurrent use.
 type Ledger struct {
+	// Pooled, if set before the first turn, says how many millionths of a dollar
+	// all replicas have spent today. Budgets then go by that.
+	Pooled func(kind Spender, name string) int64
+
 	clock clockwork.Clock
 
 	mu        sync.Mutex

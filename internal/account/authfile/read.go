@@ -79,6 +79,19 @@ func ReadOne(path, record string) (Entry, error) {
 	return Entry{}, fmt.Errorf("it no longer has the account %q", record)
 }
 
+// Parse returns the secret in the text of a file in Codex's format.
+func Parse(text []byte) (Entry, error) {
+	doc, err := decode(files.DecodeText(text))
+	if err != nil {
+		return Entry{}, err
+	}
+	entries, err := recognize(doc)
+	if err != nil || entries[0].Format != Codex || entries[0].Link.Path != "" {
+		return Entry{}, cmp.Or(err, errors.New("it is a link, or another tool's file"))
+	}
+	return entries[0], entries[0].Err
+}
+
 // List returns the paths of a folder's visible JSON files, sorted by name.
 func List(dir string) ([]string, error) {
 	items, err := os.ReadDir(dir)
