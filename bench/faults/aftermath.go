@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -53,11 +52,11 @@ func (f *faultRun) everyAccountServes() (err error) {
 	return errors.Join(err, failure)
 }
 
-// rest has the proxy drop its idle upstream connections and stop polling, and takes its level.
+// rest takes the proxy's level without the idle upstream connections that it keeps
+// on purpose. One that is stuck in a turn stays, and counts.
 func (f *faultRun) rest() (level, error) {
-	if err := f.reload(strings.Replace(f.settings("round-robin", true), "recheck: 1s", "recheck: 1h", 1)); err != nil {
-		return level{}, err
-	}
+	f.backend.KeepAlive(false)
+	defer f.backend.KeepAlive(true)
 	return f.level()
 }
 

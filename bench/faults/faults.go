@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	clients = 32
+	clients = 64
 
 	// The accounts, beside the shaky ones that get the faults.
 	well        = "well"

@@ -91,8 +91,7 @@ func (r *rig) signIn(accounts ...*fakebackend.Account) (err error) {
 	return err
 }
 
-// configure writes the settings. With a new edition the proxy replaces its
-// upstream client, and so drops its idle connections.
+// configure writes the settings. With a new edition the proxy replaces its upstream client.
 func (r *rig) configure(edition int, settings string) error {
 	return files.Replace(r.home.ConfigFile, fmt.Appendf(nil, `listen: %s
 log: {level: warn}
@@ -104,7 +103,8 @@ providers: {openai: {base_url: %q, headers: {X-Edition: "%d"}}}
 
 func (r *rig) command() *exec.Cmd {
 	cmd := exec.Command(r.binary)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "OCX_HOME="+r.home.Dir, "CODEX_HOME="+r.home.CodexDir), r.log
+	// With no PATH the proxy finds no Codex to ask for its models.
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PATH=", "OCX_HOME="+r.home.Dir, "CODEX_HOME="+r.home.CodexDir), r.log
 	return cmd
 }
 

@@ -57,6 +57,7 @@ type Backend struct {
 
 	mu         sync.Mutex // guards what follows, and every account
 	stop       func()
+	server     *http.Server
 	keys       map[string]*Account
 	access     map[string]*accessToken
 	refresh    map[string]*refreshToken
@@ -127,6 +128,9 @@ func (b *Backend) Up() error {
 	return nil
 }
 
+// KeepAlive(false) closes the idle connections, and each other one after its answer.
+func (b *Backend) KeepAlive(keep bool) { b.locked(func() { b.server.SetKeepAlivesEnabled(keep) }) }
+
 // Close stops the backend and waits for its work to end.
 func (b *Backend) Close() {
 	b.Down()
@@ -144,6 +148,7 @@ func (b *Backend) serve(listener net.Listener) {
 		ErrorLog:    log.New(io.Discard, "", 0),
 	}
 	b.locked(func() {
+		b.server = server
 		b.stop = func() {
 			server.Close()
 			listener.Close() // the server may not have taken it over yet
