@@ -1,0 +1,135 @@
+package store_test
+
+import (
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/ocxproxy/ocx-proxy/internal/admin"
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/launch"
+	"github.com/ocxproxy/ocx-proxy/internal/proxytest"
+	"github.com/ocxproxy/ocx-proxy/internal/testkit"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+// A limit on the size of a process's files stands in for its disk.
+const (
+	full  = "--fsize=0:"
+	roomy = "--fsize=unlimited:"
+)
+
+func prlimit(t *testing.T) string { return testkit.Need(t, "prlimit", "install util-linux") }
+
+func setDisk(t *testing.T, process *launch.Process, limit string) {
+	t.Helper()
+	if said, err := exec.Command(prlimit(t), limit, "--pid", strconv.Itoa(process.Pid)).CombinedOutput(); err != nil {
+		t.Fatalf("prlimit: %v: %s", err, said)
+	}
+}
+
+func awaitStatus(t *testing.T, p *proxytest.Proxy, status string) {
+	t.Helper()
+	testkit.Eventually(t, "/healthz says "+status, func() bool { return health(p).Status == status })
+}
+
+func wantRecorded(t *testing.T, p *proxytest.Proxy, turns int64) {
+	t.Helper()
+	var usage admin.Usage
+	if p.Admin(http.MethodGet, "/usage", &usage); usage.Total.Requests != turns {
+		t.Errorf("the ledger has %d turns, want %d", usage.Total.Requests, turns)
+	}
+}
+
+func TestOnAFullDiskTurnsGoOnAndAreSavedLater(t *testing.T) {
+	p := usedHome(t)
+	process := p.StartBinary()
+	setDisk(t, process, full)
+
+	wantTurns(t, p)
+	awaitStatus(t, p, "degraded")
+	if said := health(p).StoreError; !strings.Contains(said, "health.db") {
+		t.Errorf("store_error is %q, and should name the file", said)
+	}
+	p.Admin(http.MethodGet, "/readyz", nil)
+	reply := p.Do(http.MethodPost, "/accounts/b/pause", http.Header{"Authorization": {"Bearer " + p.AdminToken()}}, nil)
+	if reply.Status != http.StatusInsufficientStorage {
+		t.Errorf("an action that was not stored got %v", reply)
+	}
+	wantTurns(t, p)
+
+	setDisk(t, process, roomy)
+	awaitStatus(t, p, "ok")
+	must(t, process.Kill())
+	p.StartBinary()
+	wantRecorded(t, p, 6)
+	if status := p.Account("b").Status; status != routing.Paused {
+		t.Errorf("the pause was not saved once there was room: b is %s", status)
+	}
+}
+
+func TestAStartOnAFullDiskServesAndMakesItsStoreLater(t *testing.T) {
+	p := usedHome(t)
+	must(t, os.Remove(p.Home.HealthDB()))
+	cmd := p.Command("ocx-proxy")
+	cmd.Path, cmd.Args = prlimit(t), []string{"prlimit", full, cmd.Path}
+	process, err := launch.Start(cmd, strings.TrimPrefix(p.URL, "http://"))
+	must(t, err)
+	defer func() { _ = process.Kill() }()
+
+	wantTurns(t, p)
+	awaitStatus(t, p, "degraded")
+	setDisk(t, process, roomy)
+	awaitStatus(t, p, "ok")
+	must(t, process.Kill())
+	p.StartBinary()
+	wantRecorded(t, p, 2)
+	if aside, _ := filepath.Glob(p.Home.HealthDB() + ".damaged-*"); len(aside) > 0 {
+		t.Errorf("a full disk was taken for damage: %v", aside)
+	}
+}
+
+// rotateOnAFullDisk leaves a proxy with a login whose newest tokens are in memory only.
+func rotateOnAFullDisk(t *testing.T) (p *proxytest.Proxy, process *launch.Process, a *fakebackend.Account, file string) {
+	p = proxytest.New(t)
+	a, file = p.Login("a"), filepath.Join(p.Home.AccountsDir(), "a.json")
+	before := string(read(t, file))
+	process = p.StartBinary()
+	setDisk(t, process, full)
+	a.RevokeAccess()
+	wantTurns(t, p)
+	testkit.Eventually(t, "/healthz names the login", func() bool { return strings.Contains(health(p).StoreError, "a.json is not saved") })
+	if string(read(t, file)) != before {
+		t.Fatal("the failed save changed the login's file")
+	}
+	return p, process, a, file
+}
+
+func TestARotatedTokenThatCannotBeSavedStaysInUseAndIsSavedLater(t *testing.T) {
+	p, process, a, file := rotateOnAFullDisk(t)
+	p.Admin(http.MethodPost, "/reload", nil) // which reads the stale file
+	wantTurns(t, p)
+
+	setDisk(t, process, roomy)
+	awaitStatus(t, p, "ok")
+	if !strings.Contains(string(read(t, file)), a.RefreshToken()) {
+		t.Error("the file lacks the newest refresh token")
+	}
+	must(t, process.Kill())
+	p.StartBinary()
+	wantTurns(t, p)
+	if n := a.Count(fakebackend.Refresh); n != 1 {
+		t.Errorf("the login was refreshed %d times, want once", n)
+	}
+}
+
+func TestStoppingWithAnUnsavedTokenFailsAndSaysSo(t *testing.T) {
+	p, process, _, _ := rotateOnAFullDisk(t)
+	if err := process.Stop(); err == nil || !strings.Contains(p.Log(), "a.json is not saved") {
+		t.Errorf("want a failing exit that names the login, and got %v", err)
+	}
+}
