@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -38,7 +39,7 @@ func (e *env) exitCode(ctx context.Context, cmd *cobra.Command, err error) int {
 		err = e.out.failed
 	case errors.Is(err, errReported):
 		return exitFailure
-	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return exitInterrupted
 	}
 	e.err.paragraph(red("Error:"), err.Error())
@@ -55,12 +56,22 @@ func isUsage(err error) bool {
 	return ok && refused.Code == "invalid_parameter" || errors.As(err, new(usageError))
 }
 
-// untilInterrupted ends a context at the first Ctrl-C or SIGTERM, and leaves the
-// second to the system, which ends the process.
-func untilInterrupted(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
+// untilInterrupted ends a context at the first Ctrl-C or SIGTERM, and the process at the second.
+func untilInterrupted(parent context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(parent)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		if _, again := <-signals; again {
+			os.Exit(exitInterrupted)
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+	}
 }
 
 // checkUsage holds a command, and all below it, to the arguments that its Use
@@ -87,6 +98,8 @@ func checkArgs(cmd *cobra.Command, args []string) error {
 		return usagef("too many arguments; use `%s`", cmd.UseLine())
 	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
 		return usagef("%s is missing; use `%s`", names[len(args)], cmd.UseLine())
+	case slices.Contains(args, ""):
+		return usagef("%s is empty", names[slices.Index(args, "")])
 	}
 	return nil
 }

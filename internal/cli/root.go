@@ -8,6 +8,7 @@ package cli
 import (
 	"context"
 	"os"
+	"strings"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
@@ -27,7 +28,13 @@ func ServerMain(version string) int {
 	cmd := e.serveCommand("ocx-proxy")
 	cmd.Use = "ocx-proxy"
 	cmd.CompletionOptions.DisableDefaultCmd = true
-	return e.run(e.asProgram(cmd), os.Args[1:])
+	e.asProgram(cmd).Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return usagef("ocx-proxy is only the server, and takes no command%s", nearestCommand(newEnv(version).rootCommand(), args[0]))
+		}
+		return nil
+	}
+	return e.run(cmd, os.Args[1:])
 }
 
 // An env is what all commands share.
@@ -64,8 +71,8 @@ func (e *env) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Set up", e.serveCommand("ocx serve"), e.accountCommand())
-	section("Look", e.statusCommand(), e.dashboardCommand(), e.explainCommand(), e.logsCommand(), e.usageCommand())
+	section("Set up", e.serveCommand("ocx serve"), e.accountCommand(), e.syncCommand(), e.restoreCommand(), e.serviceCommand())
+	section("Look", e.statusCommand(), e.dashboardCommand(), e.explainCommand(), e.logsCommand(), e.usageCommand(), e.modelsCommand(), e.doctorCommand())
 	section("Manage", e.threadCommand(), e.keyCommand(), e.configCommand())
 	root.AddCommand(e.versionCommand())
 	return e.asProgram(root)
@@ -75,6 +82,8 @@ func (e *env) rootCommand() *cobra.Command {
 func (e *env) asProgram(root *cobra.Command) *cobra.Command {
 	root.Version = e.version
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	// A command that only groups others is runnable here (see checkUsage), but not to the user.
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "if .Runnable", "if not .HasAvailableSubCommands", 1))
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(e.out.w)
 	root.SetErr(e.err.w)
