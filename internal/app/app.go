@@ -20,6 +20,7 @@ import (
 	"github.com/ocxproxy/ocx-proxy/internal/admin"
 	"github.com/ocxproxy/ocx-proxy/internal/alert"
 	"github.com/ocxproxy/ocx-proxy/internal/buffer"
+	"github.com/ocxproxy/ocx-proxy/internal/cluster"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 	"github.com/ocxproxy/ocx-proxy/internal/dashboard"
 	"github.com/ocxproxy/ocx-proxy/internal/dispatch"
@@ -56,6 +57,7 @@ type App struct {
 	buffers  buffer.Pool
 	rates    rates
 	poller   poller
+	replica  *cluster.Replica // nil without cluster.redis_url
 
 	dispatcher *dispatch.Dispatcher
 	admin      *admin.Handler
@@ -89,6 +91,9 @@ func Open(options Options) (*App, error) {
 	a.registry = account.NewRegistry(home, clock)
 	a.models = models.Open(home, clock, a.log.Logger)
 	a.poller = poller{App: a, due: make(chan struct{}, 1), settled: make(chan struct{})}
+	if cfg.Cluster.RedisURL != "" {
+		a.becomeReplica(cfg.Cluster)
+	}
 	a.connect(cfg)
 	if err := a.apply(cfg, nil); err != nil {
 		return nil, errors.Join(err, a.Close())
@@ -105,6 +110,9 @@ func (a *App) connect(cfg *config.Config) {
 		Troubles: func() map[string]bool { return a.health().Troubles() },
 	})
 	a.dispatcher = dispatch.New(dispatch.Parts{Pool: a.pool, Threads: a.threads, Models: a.models, Buffers: &a.buffers, Meter: meter{a}, Clock: clock})
+	if a.replica != nil {
+		a.dispatcher.Claim = a.replica.Claim
+	}
 	a.admin = admin.New(admin.App{
 		Clock: clock, Pool: a.pool, Threads: a.threads, Ledger: a.ledger, Metrics: a.metrics.Handler(),
 		Config: a.Config, Health: a.health, Explain: a.explain, Refresh: a.poller.refresh, Reload: a.Reload, Flush: a.store.Flush,
@@ -126,12 +134,20 @@ func (a *App) ServeAdmin(ctx *fasthttp.RequestCtx) { a.admin.Serve(ctx) }
 // Listen opens the address of the settings.
 func (a *App) Listen() (net.Listener, error) { return server.Listen(a.started) }
 
-// Run serves until ctx ends, and then lets the turns under way finish.
+// Run serves until ctx ends, and then lets the turns under way finish. A replica
+// whose secret does not fit its cluster fails before it serves.
 func (a *App) Run(ctx context.Context, listener net.Listener) error {
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer stop()
+	if a.replica != nil {
+		if err := a.join(); err != nil {
+			_ = listener.Close()
+			return err
+		}
+		workers.Go(func() { a.replica.Run(background) })
+	}
 	alerts := alert.New(alert.Sources{
 		Clock: a.options.Clock, Log: a.log.Logger, Pool: a.pool, Ledger: a.ledger, Config: a.Config, Client: a.httpClient,
 	})
@@ -172,6 +188,9 @@ func (a *App) Close() error {
 	a.registry.Close()
 	if l := a.live.Load(); l != nil {
 		l.client.Close()
+	}
+	if a.replica != nil {
+		defer a.replica.Close() // after the store's last flush has told it what changed
 	}
 	return errors.Join(a.registry.Unsaved(), a.store.Close())
 }

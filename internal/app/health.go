@@ -17,11 +17,15 @@ import (
 
 func (a *App) health() admin.Health {
 	l := a.live.Load()
-	return admin.Health{
+	h := admin.Health{
 		Version: a.options.Version, Demo: a.options.Demo, Draining: a.server.Draining(),
 		ConfigError: text(l.badFile), RestartRequired: a.restartRequired(), AccountProblems: l.problems,
 		StoreError: text(errors.Join(a.store.Err(), a.registry.Unsaved())),
 	}
+	if a.replica != nil {
+		h.Replica, h.ClusterError = a.replica.Name(), text(a.replica.Err())
+	}
+	return h
 }
 
 func text(err error) string {

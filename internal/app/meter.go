@@ -17,6 +17,9 @@ func (m meter) Admit(key *config.ClientKey, now time.Time) (until time.Time, ove
 	if until = m.spentUntil(usage.ByClientKey, key.Name, key.DailyBudgetUSD); !until.IsZero() {
 		return until, true
 	}
+	if m.replica != nil && key.RequestsPerMinute > 0 {
+		return m.replica.Take(key.Name, key.RequestsPerMinute, now), false
+	}
 	return m.rates.take(key.Name, key.RequestsPerMinute, now), false
 }
 
@@ -25,9 +28,18 @@ func (m meter) Record(turn *usage.Turn) {
 	m.metrics.Record(turn)
 	m.log.turn(turn)
 	if turn.CostMicros != nil {
+		if m.replica != nil {
+			m.replica.Spend(turn)
+		}
 		if acct := m.account(turn.Account); acct != nil {
 			m.applyBudget(acct)
 		}
+	}
+}
+
+func (a *App) applyBudgets() {
+	for _, acct := range a.live.Load().accounts {
+		a.applyBudget(acct)
 	}
 }
 

@@ -54,6 +54,9 @@ func (p poller) run(ctx context.Context) {
 				polls.Go(func() {
 					slots <- struct{}{}
 					defer func() { <-slots }()
+					if !p.mayPoll(ctx, acct, snapshot.Recheck) {
+						return
+					}
 					if err := p.poll(ctx, acct); err != nil && ctx.Err() == nil {
 						p.log.Warn("usage could not be read", zap.String("account", acct.ID), zap.Error(err))
 					}

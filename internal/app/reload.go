@@ -84,9 +84,7 @@ func (a *App) apply(cfg *config.Config, badFile error) (err error) {
 	a.dispatcher.Configure(cfg, next.accounts, next.client)
 	a.server.Configure(cfg)
 	a.applyCatalog(a.models.Current())
-	for _, acct := range next.accounts {
-		a.applyBudget(acct)
-	}
+	a.applyBudgets()
 	a.poller.wake()
 	if old.client != nil && old.client != next.client {
 		old.client.Close()

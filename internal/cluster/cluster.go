@@ -1,0 +1,267 @@
+// Package cluster makes one pool of several proxies, through Redis or Valkey.
+//
+// Memory stays the truth. Four times a second a replica runs a round: it reads
+// what has changed on a shared board, merges that, and writes whatever it knows
+// better than the board. So a Redis that was away, or comes back empty, needs no
+// special care. Only the claim of a new thread and the refresh of a token wait
+// for Redis.
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/redis/go-redis/v9/maintnotifications"
+	"go.uber.org/zap"
+
+	"github.com/ocxproxy/ocx-proxy/affinity"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/store"
+	"github.com/ocxproxy/ocx-proxy/routing"
+)
+
+const (
+	roundEvery  = 250 * time.Millisecond
+	callTimeout = time.Second
+)
+
+var (
+	// errMisfit marks a fault that no waiting mends.
+	errMisfit     = errors.New("this replica cannot join the cluster")
+	errNotRunning = errors.New("the proxy is not running")
+)
+
+// Parts are what a replica shares, and what it works with.
+type Parts struct {
+	Home    config.Home
+	Pool    *routing.Pool
+	Threads *affinity.Table
+	Clock   clockwork.Clock
+	Log     *zap.Logger
+
+	Unsaved   func() error // non-nil while a rotated token is in memory only
+	OnCounted func()       // hears that the others' counts have changed
+}
+
+// A Replica is one proxy's part in a cluster. It is safe for concurrent use.
+type Replica struct {
+	Parts
+	name   string
+	client *redis.Client // nil if the settings cannot work
+	cipher *sealer
+	unfit  error // why they cannot
+
+	away    atomic.Pointer[error] // nil while Redis answers
+	trouble atomic.Pointer[error] // with the files of the logins
+	acted   atomic.Bool           // there has been something to share
+
+	counts  *counts
+	threads *threads
+
+	mu      sync.Mutex // held for a whole round
+	started bool
+	board   *board // nil while out of touch
+	health  *health
+	logins  *logins
+	leases  map[string]bool // by identity: whether its refresh is over
+}
+
+// New returns a replica that has not touched the network yet. It must be closed.
+func New(settings config.Cluster, parts Parts) *Replica {
+	host, _ := os.Hostname()
+	r := &Replica{
+		Parts: parts, name: strings.ToLower(host + "-" + rand.Text()[:8]), leases: map[string]bool{},
+		counts: newCounts(), threads: newThreads(parts.Threads, parts.Clock), health: &health{pool: parts.Pool},
+	}
+	r.away.Store(&errNotRunning)
+	if r.cipher, r.unfit = newSealer(settings.SecretEnv); r.unfit == nil {
+		r.logins = &logins{home: parts.Home, cipher: r.cipher, log: parts.Log}
+		r.client, r.unfit = newClient(settings.RedisURL)
+	}
+	return r
+}
+
+func newClient(url string) (*redis.Client, error) {
+	options, err := redis.ParseURL(url)
+	if err != nil { // which may quote the password
+		return nil, fmt.Errorf("%w: cluster.redis_url is not understood; write it as redis://USER:PASSWORD@HOST:PORT/DB", errMisfit)
+	}
+	// A call is never repeated: the next round is the retry.
+	options.MaxRetries, options.DialerRetries, options.ContextTimeoutEnabled = -1, 1, true
+	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = callTimeout, callTimeout, callTimeout
+	options.Protocol, options.DisableIdentity = 2, true
+	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	logging.Disable()
+	return redis.NewClient(options), nil
+}
+
+// Name tells this run of this replica from all others.
+func (r *Replica) Name() string { return r.name }
+
+// Start runs the first round, which fetches the logins. It fails if the secret or
+// the format does not fit, but not because Redis is away.
+func (r *Replica) Start() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.round(); errors.Is(err, errMisfit) {
+		return err
+	}
+	r.started = true
+	return nil
+}
+
+// Run keeps the replica in step until ctx ends. It goes by the real clock, as Redis does.
+func (r *Replica) Run(ctx context.Context) {
+	ticker := time.NewTicker(roundEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			r.mu.Lock()
+			_ = r.round() // logged, and kept for Err
+			r.mu.Unlock()
+		}
+	}
+}
+
+// Note hears what has changed in this replica. It does no I/O.
+func (r *Replica) Note(changes store.Changes) {
+	r.acted.Store(true)
+	r.threads.note(changes.Threads)
+}
+
+// Close shares what is left. So a command that acted while no proxy ran tells the
+// others too, if Redis answers; if not, the next start on its home does.
+func (r *Replica) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.board != nil || !r.started && r.acted.Load() {
+		_ = r.round() // logged
+	}
+	r.started = false
+	r.leave()
+	if r.client != nil {
+		_ = r.client.Close()
+	}
+}
+
+// Err says why the replica is not in step with the others, or is nil. It never waits.
+func (r *Replica) Err() error {
+	for _, err := range [...]*error{r.away.Load(), r.trouble.Load()} {
+		if err != nil && *err != nil {
+			return *err
+		}
+	}
+	return nil
+}
+
+// round brings the replica and Redis in step. The caller holds r.mu.
+func (r *Replica) round() error {
+	if r.unfit != nil {
+		return r.lose(r.unfit)
+	}
+	if err := r.exchange(context.Background()); err != nil {
+		r.leave()
+		return r.lose(err)
+	}
+	if r.away.Swap(nil) != nil {
+		r.Log.Info("in step with the cluster", zap.String("replica", r.name))
+	}
+	return nil
+}
+
+func (r *Replica) exchange(ctx context.Context) error {
+	if r.board == nil {
+		if err := r.join(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.renewLeases(ctx); err != nil {
+		return err
+	}
+	if err := r.pull(ctx); err != nil {
+		return err
+	}
+	if err := r.push(ctx); err != nil {
+		return err
+	}
+	if err := r.releaseLeases(ctx); err != nil {
+		return err
+	}
+	return r.threads.exchange(ctx, r.board.conn)
+}
+
+// join forgets what Redis was known to hold, as it may have lost some or all of that.
+func (r *Replica) join(ctx context.Context) (err error) {
+	if r.board, err = openBoard(ctx, r.client, r.cipher, r.Clock.Now()); err != nil {
+		return err
+	}
+	r.health.forget()
+	r.logins.forget()
+	r.counts.forget()
+	return r.threads.join(ctx, r.board.conn)
+}
+
+func (r *Replica) leave() {
+	if r.board != nil {
+		_ = r.board.conn.Close()
+		r.board = nil
+	}
+}
+
+func (r *Replica) pull(ctx context.Context) error {
+	changes, err := r.board.pull(ctx)
+	now, counted := r.Clock.Now(), false
+	for field, value := range changes {
+		switch kind, name, _ := strings.Cut(field, "/"); kind {
+		case healthKind:
+			r.health.take(name, value, now)
+		case loginKind:
+			r.logins.take(name, value)
+		case countKind:
+			r.counts.take(name, value, now)
+			counted = true
+		}
+	}
+	if counted {
+		r.OnCounted()
+	}
+	return err
+}
+
+func (r *Replica) push(ctx context.Context) error {
+	now := r.Clock.Now()
+	offers, trouble := r.logins.reconcile(r.leases, now)
+	if was := r.trouble.Swap(&trouble); trouble != nil && (was == nil || *was == nil) {
+		r.Log.Error("the logins are not in step with the cluster", zap.Error(trouble))
+	}
+	offers = append(offers, r.health.offers(now)...)
+	return r.board.push(ctx, append(offers, r.counts.offers(now)...))
+}
+
+// lose notes that Redis is of no use until a round succeeds.
+func (r *Replica) lose(err error) error {
+	if !errors.Is(err, errMisfit) {
+		text := err.Error()
+		if password := r.client.Options().Password; password != "" {
+			text = strings.ReplaceAll(text, password, "***") // a server may quote a command that it refuses
+		}
+		err = errors.New("cannot use Redis: " + text)
+	}
+	if was := r.away.Swap(&err); was == nil || was == &errNotRunning {
+		r.Log.Warn("this replica is on its own", zap.Error(err))
+	}
+	return err
+}
