@@ -111,10 +111,11 @@ func (p *Policy) Standing(a *Account, scope, model string, now time.Time) Standi
 
 	s := Standing{Status: Ready}
 	in := a.scope(scope)
-	s.cool(a.Cooldown, "the upstream asked it to wait", now)
-	s.cool(in.Cooldown, "its usage limit is reached", now)
+	s.cool(&a.Cooldown, "the upstream asked it to wait", now)
+	s.cool(&in.Cooldown, "its usage limit is reached", now)
 	if len(a.Models) > 0 {
-		s.cool(a.Models[model].Cooldown, "its limit for this model is reached", now)
+		own := a.Models[model].Cooldown
+		s.cool(&own, "its limit for this model is reached", now)
 	}
 	if !a.OverBudgetUntil.IsZero() && between(a.OverBudgetUntil, now, now.Add(longestBudget)) {
 		s.bar(Capped, "its daily_budget_usd is spent", a.OverBudgetUntil, true)
@@ -124,14 +125,14 @@ func (p *Policy) Standing(a *Account, scope, model string, now time.Time) Standi
 			s.bar(Capped, "it has reached max_usage_percent", cmp.Or(until, now.Add(p.Recheck)), true)
 		}
 	}
-	if s.Status == Ready && a.Backoff.Active(now) {
+	if s.Status == Ready && !a.Backoff.Until.IsZero() && a.Backoff.Active(now) {
 		return Standing{Status: Backoff, Reason: "it failed several times in a row", Until: a.Backoff.Until}
 	}
 	return s
 }
 
-func (s *Standing) cool(c quota.Cooldown, reason string, now time.Time) {
-	if c.Active(now) {
+func (s *Standing) cool(c *quota.Cooldown, reason string, now time.Time) {
+	if !c.Until.IsZero() && c.Active(now) {
 		s.bar(Cooling, reason, c.Until, c.Exhausted)
 	}
 }

@@ -39,7 +39,7 @@ func (c candidate) has(f flaw) bool { return c.flaws&f != 0 }
 
 // admits reports whether the request may use an account at all.
 func (s *selection) admits(a *Account) bool {
-	r := s.request
+	r := &s.request
 	return a.Provider == r.Provider && (r.Only == "" || a.ID == r.Only) && (len(r.Allowed) == 0 || slices.Contains(r.Allowed, a.ID))
 }
 
@@ -64,7 +64,7 @@ func (s *selection) judge(i int) candidate {
 		overflow.when(a.Overflow) |
 		full.when(c.score >= 100) |
 		busy.when(a.MaxConcurrent > 0 && a.InFlight >= a.MaxConcurrent) |
-		noHeadroom.when(c.measured && s.Threshold > 0 && c.score >= s.Threshold) |
+		noHeadroom.when(c.measured && s.Threshold > 0 && c.score >= s.Threshold && s.Strategy != Pace) |
 		notPinned.when(!a.Pinned)
 	return c
 }

@@ -61,7 +61,7 @@ type Decision struct {
 // Select decides which account serves a request. It does no I/O, reads no clock
 // and changes nothing.
 func Select(s Snapshot, r Request, now time.Time) Decision {
-	sel := selection{Snapshot: s, request: &r, scope: s.Scope(r.Model), now: now}
+	sel := selection{Snapshot: s, request: r, scope: s.Scope(r.Model), now: now}
 	d := sel.decide()
 	if r.Explain {
 		d.Verdicts = sel.verdicts(d)
@@ -72,7 +72,7 @@ func Select(s Snapshot, r Request, now time.Time) Decision {
 // A selection is one call of Select.
 type selection struct {
 	Snapshot
-	request *Request
+	request Request
 	scope   string
 	now     time.Time
 }

@@ -16,6 +16,7 @@ const (
 	FillFirst  Strategy = "fill-first"  // one account until it has no headroom, then the next
 	RoundRobin Strategy = "round-robin" // each in turn
 	ResetFirst Strategy = "reset-first" // the one whose allowance resets soonest
+	Pace       Strategy = "pace"        // the one with most to lose at its reset; it ignores the threshold
 )
 
 // A Cursor is where fill-first and round-robin have got to.
@@ -57,6 +58,8 @@ func (s *selection) rank(c candidate, turn int) float64 {
 			return float64(reset.UnixMilli())
 		}
 		return math.Inf(1)
+	case s.Strategy == Pace && c.measured:
+		return -surplus(c.windows, s.now)
 	default:
 		return 0
 	}

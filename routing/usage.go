@@ -104,7 +104,7 @@ func (p *Policy) WantsPoll(a *Account, now time.Time) bool {
 func (p *Pool) Usage(r Request, now time.Time) quota.Windows {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: &r, scope: p.policy.Scope(r.Model), now: now}
+	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: r, scope: p.policy.Scope(r.Model), now: now}
 	var best candidate
 	for c := range s.candidates {
 		if !c.has(out|lacksModel) && (best.Account == nil || s.roomier(c, best)) {
@@ -140,7 +140,7 @@ func (s *selection) roomier(a, b candidate) bool {
 func (p *Pool) NextReset(r Request, now time.Time) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: &r, scope: p.policy.Scope(r.Model), now: now}
+	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: r, scope: p.policy.Scope(r.Model), now: now}
 	var all quota.Windows
 	for c := range s.candidates {
 		if !c.has(out) {
