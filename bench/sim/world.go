@@ -1,0 +1,153 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// The model's assumptions. Cost is counted in uncached input tokens.
+const (
+	day         = 24 * time.Hour
+	week        = 7 * day
+	shortLength = 5 * time.Hour
+	slot        = 15 * time.Minute // windows begin and end on multiples of this
+
+	weeklyAllowance = 10_000_000 // of the smallest plan
+	shortShare      = 0.2        // of the weekly allowance
+
+	cachedCost = 0.1
+	outputCost = 8
+	cacheLife  = time.Hour
+
+	firstContext = 12_000
+	maxContext   = 200_000 // past this a thread is compacted to firstContext
+	meanInput    = 2_500   // new tokens in a turn
+	meanOutput   = 500
+	meanTurns    = 40 // in a thread
+	meanPause    = time.Minute
+)
+
+// A scenario is a size of pool under a load.
+type scenario struct {
+	accounts int
+	load     float64 // demand over the pool's weekly allowance
+}
+
+// A world is one seed's accounts and demand. No strategy changes it.
+type world struct {
+	length  time.Duration
+	plans   []plan
+	turns   []turn // in order of time
+	threads int
+}
+
+// A plan is an account's two allowances.
+type plan struct{ short, weekly allowance }
+
+// An allowance is a window that resets on a fixed schedule.
+type allowance struct {
+	size   int64
+	length time.Duration
+	phase  time.Duration // how old its first period is at the start
+}
+
+func (a allowance) period(at time.Duration) int { return int((at + a.phase) / a.length) }
+
+func (a allowance) end(period int) time.Duration { return time.Duration(period+1)*a.length - a.phase }
+
+// room is what a period offers. The first was used evenly before the start.
+func (a allowance) room(period int) int64 {
+	if period == 0 {
+		return int64(float64(a.size) * (1 - float64(a.phase)/float64(a.length)))
+	}
+	return a.size
+}
+
+// A turn is one request of a thread.
+type turn struct {
+	at     time.Duration
+	thread int
+	epoch  int   // how often the thread has been compacted
+	prefix int64 // the tokens that a warm cache would hold
+	total  int64 // the tokens that the cache holds afterwards
+	work   int64 // its cost with a warm cache
+}
+
+func newWorld(s scenario, weeks int, seed uint64) *world {
+	random := rand.New(rand.NewPCG(seed, uint64(s.accounts)))
+	w := &world{length: time.Duration(weeks) * week}
+	var supply int64
+	for i := range s.accounts {
+		size := weeklyAllowance * [...]int64{1, 5, 1, 2, 1}[i%5]
+		w.plans = append(w.plans, plan{
+			short:  staggered(random, int64(float64(size)*shortShare), shortLength),
+			weekly: staggered(random, size, week),
+		})
+		supply += size * int64(weeks)
+	}
+	random.Shuffle(len(w.plans), func(i, j int) { w.plans[i], w.plans[j] = w.plans[j], w.plans[i] })
+
+	busyness := w.busyness(random)
+	for demand := int64(s.load * float64(supply)); demand > 0; {
+		hour, _ := slices.BinarySearch(busyness, random.Float64()*busyness[len(busyness)-1])
+		demand -= w.addThread(random, time.Duration((float64(hour)+random.Float64())*float64(time.Hour)))
+	}
+	slices.SortFunc(w.turns, func(a, b turn) int { return cmp.Or(cmp.Compare(a.at, b.at), a.thread-b.thread) })
+	return w
+}
+
+func staggered(random *rand.Rand, size int64, length time.Duration) allowance {
+	return allowance{size: size, length: length, phase: slot * time.Duration(random.Int64N(int64(length/slot)))}
+}
+
+// busyness is the running total, hour by hour, of how likely a thread is to begin.
+func (w *world) busyness(random *rand.Rand) (totals []float64) {
+	var total, today float64
+	for hour := range int(w.length / time.Hour) {
+		if hour%24 == 0 {
+			today = math.Exp(0.5 * random.NormFloat64())
+			if hour/24%7 >= 5 {
+				today *= 0.3 // the weekend
+			}
+		}
+		weight := today
+		if hour%24 < 9 || hour%24 >= 19 {
+			weight *= 0.05 // the night
+		}
+		if random.Float64() < 0.1 {
+			weight *= 4 // a burst
+		}
+		total += weight
+		totals = append(totals, total)
+	}
+	return totals
+}
+
+// addThread adds the turns of a thread that begins at a time, and returns their work.
+func (w *world) addThread(random *rand.Rand, at time.Duration) (work int64) {
+	around := func(mean float64) int64 { return int64(mean * random.ExpFloat64()) }
+	t := turn{at: at, thread: w.threads}
+	for left := 1 + around(meanTurns); left > 0 && t.at < w.length; left-- {
+		input, output := around(meanInput), around(meanOutput)
+		if t.prefix = t.total; t.prefix == 0 || t.prefix > maxContext {
+			t.epoch, t.prefix, input = t.epoch+1, 0, input+firstContext
+		}
+		t.total = t.prefix + input + output
+		t.work = int64(cachedCost*float64(t.prefix)) + input + outputCost*output
+		w.turns = append(w.turns, t)
+		work += t.work
+		t.at += time.Second + time.Duration(around(float64(meanPause)))
+	}
+	w.threads++
+	return work
+}
+
+func (w *world) demand() (work int64) {
+	for _, t := range w.turns {
+		work += t.work
+	}
+	return work
+}
