@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ocxproxy/ocx-proxy/catalog"
+	"github.com/ocxproxy/ocx-proxy/internal/codexsync"
+	"github.com/ocxproxy/ocx-proxy/internal/models"
+)
+
+func (e *env) modelsCommand() *cobra.Command {
+	return e.jsonFlag(&cobra.Command{
+		Use:     "models",
+		Short:   "List the models and combos that Codex is offered",
+		Example: "  ocx models\n  ocx models --json",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			summary, err := e.catalogSummary(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return e.report(summary, func() { e.showModels(summary) })
+		},
+	})
+}
+
+// catalogSummary is what the proxy serves or, if it is down, would serve.
+func (e *env) catalogSummary(ctx context.Context) (summary models.Summary, err error) {
+	home, err := e.home()
+	if err != nil {
+		return summary, err
+	}
+	if c, err := findProxy(ctx, home); err == nil {
+		defer c.close()
+		if err := c.get(ctx, "/catalog", &summary); err != nil || len(summary.Rows) > 0 {
+			return summary, err
+		}
+	}
+	_, cfg, err := e.settings()
+	if err != nil {
+		return summary, err
+	}
+	summary, report, err := codexsync.Refresh(ctx, home, cfg, e.clock, false)
+	summary.Warnings = report.Warnings
+	return summary, err
+}
+
+func (e *env) showModels(summary models.Summary) {
+	t := newTable("MODEL", "CONTEXT>", "EFFORTS", "INPUT", "NOTES")
+	for _, row := range summary.Rows {
+		window := ""
+		if row.ContextWindow > 0 {
+			window = fmt.Sprintf("%dk", (row.ContextWindow+500)/1000)
+		}
+		t.row(bold(row.Slug), window, strings.Join(row.Efforts, " "), strings.Join(row.Modalities, " "), dim(modelNotes(row)))
+	}
+	e.out.table(t)
+	e.showCatalogNotes(summary.Warnings, summary.Omissions, summary.Advisory)
+}
+
+func modelNotes(row models.Row) string {
+	var notes []string
+	if len(row.Targets) > 0 {
+		notes = append(notes, "via "+strings.Join(row.Targets, ", "))
+	}
+	if row.Price != nil {
+		notes = append(notes, fmt.Sprintf("$%g in, $%g out per million", row.Price.Input, row.Price.Output))
+	}
+	if row.Hidden {
+		notes = append(notes, "not in the picker")
+	}
+	return strings.Join(notes, "; ")
+}
+
+func (e *env) showCatalogNotes(warnings []string, omissions []catalog.Omission, advisory string) {
+	for _, warning := range warnings {
+		e.err.warn("%s", warning)
+	}
+	for _, o := range omissions {
+		e.err.warn("combo %s is not listed, but can still be called: %s", o.Combo, o.Reason)
+	}
+	if advisory != "" {
+		e.err.warn("%s", advisory)
+	}
+}

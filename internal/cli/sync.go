@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ocxproxy/ocx-proxy/internal/codexhome"
+	"github.com/ocxproxy/ocx-proxy/internal/codexsync"
+)
+
+func (e *env) syncCommand() *cobra.Command {
+	var options codexsync.Options
+	var mode string
+	cmd := e.jsonFlag(&cobra.Command{
+		Use:   "sync",
+		Short: "Refresh the model list, and point Codex at the proxy",
+		Long: `Refresh the model list, and point Codex at the proxy by editing its config.toml.
+The rest of that file and your threads stay as they are, and "ocx restore" undoes it.`,
+		Example: "  ocx sync\n  ocx sync --dry-run\n  ocx sync --mode base-url",
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Mode, err = codexhome.ParseMode(mode); err != nil {
+				return usageError{err}
+			}
+			return e.sync(cmd.Context(), options)
+		},
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&mode, "mode", "", "`provider` or base-url (default the last sync's, or provider)")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "show what would change, and write nothing")
+	flags.BoolVar(&options.CatalogOnly, "catalog-only", false, "leave Codex's config.toml alone")
+	flags.BoolVar(&options.Auto, "auto", false, "for scripts: do nothing if config.toml is not to be edited")
+	flags.BoolVar(&options.Force, "force", false, "take over from your own model_provider or openai_base_url")
+	modes := []string{string(codexhome.ModeProvider), string(codexhome.ModeBaseURL)}
+	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions(modes, cobra.ShellCompDirectiveNoFileComp)) // it was defined just above
+	return cmd
+}
+
+func (e *env) sync(ctx context.Context, options codexsync.Options) error {
+	home, err := e.home()
+	if err != nil {
+		return err
+	}
+	result := codexsync.Run(ctx, home, e.clock, options)
+	if result.OK && !result.DryRun && result.Status != codexsync.Skipped {
+		result.ProxyRunning = e.reload(ctx, home)
+	} else {
+		result.ProxyRunning = runningAt(ctx, home) != ""
+	}
+	if err := e.report(result, func() { e.showSync(result) }); err != nil || result.OK {
+		return err
+	}
+	return errReported
+}
+
+func (e *env) showSync(r codexsync.Result) {
+	e.showCatalogNotes(r.Warnings, r.Omissions, r.Advisory)
+	switch {
+	case !r.OK:
+		e.err.paragraph(red("Error:"), r.Message)
+		return
+	case r.Status == codexsync.Skipped:
+		e.out.line("Nothing was done. %s", r.Message)
+		return
+	}
+	e.out.done("The catalog has %s%s%s.", counted(r.Models, "model"), someSlugs("added", r.Added), someSlugs("removed", r.Removed))
+	if r.Status == codexsync.Applied {
+		e.showRouting(r)
+	} else {
+		e.out.line("%s", r.Message)
+	}
+	if r.DryRun {
+		e.out.line("This was a dry run, so nothing was written.")
+	}
+	if r.ProxyRunning {
+		e.out.done("The proxy is running.")
+	} else {
+		e.out.warn("The proxy is not running. Start it with `ocx serve`, or for good with `ocx service install`.")
+	}
+}
+
+func (e *env) showRouting(r codexsync.Result) {
+	if r.KeyCreated != "" {
+		e.out.done("A key is required, so Codex gets a new one, named %s.", r.KeyCreated)
+	}
+	e.out.done("%s", r.Message)
+	switch {
+	case !r.ConfigChanged:
+		e.out.line("  %s needed no change.", r.ConfigPath)
+	case r.DryRun:
+		e.showDiff(r.Diff)
+	default:
+		e.showEdit(r.ConfigPath, r.Backup)
+	}
+	if r.Mode == codexhome.ModeBaseURL {
+		e.out.line("  In base-url mode, Codex may switch model or hold a prompt once its own login is spent.")
+	} else {
+		e.out.line("  In provider mode, Codex has no image tool, and `codex exec resume` of an older thread needs `-c model_provider=openai`.")
+	}
+	e.out.line("  Undo it with `ocx restore`.")
+}
+
+func (e *env) showEdit(file, backup string) {
+	e.out.line("  Changed %s; restart any Codex that is open.", file)
+	if backup != "" {
+		e.out.line("  %s", dim("The earlier file is "+backup+"."))
+	}
+}
+
+func (e *env) showDiff(diff string) {
+	for line := range strings.Lines(diff) {
+		switch line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "); {
+		case strings.HasPrefix(line, "diff "):
+		case strings.HasPrefix(line, "+"):
+			e.out.line("%s", green(line))
+		case strings.HasPrefix(line, "-"):
+			e.out.line("%s", red(line))
+		default:
+			e.out.line("%s", line)
+		}
+	}
+}
+
+// someSlugs names the first few of a list, as a clause.
+func someSlugs(verb string, slugs []string) string {
+	const most = 4
+	switch {
+	case len(slugs) == 0:
+		return ""
+	case len(slugs) > most:
+		return fmt.Sprintf("; %s %s and %d more", verb, strings.Join(slugs[:most], ", "), len(slugs)-most)
+	}
+	return "; " + verb + " " + strings.Join(slugs, ", ")
+}

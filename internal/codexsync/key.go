@@ -1,0 +1,46 @@
+package codexsync
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+// A clientKey is what Codex shows to the proxy. The zero value is no key.
+type clientKey struct {
+	secret  string
+	newName string // set if the settings do not have it yet
+}
+
+// NeedsKey reports whether a Codex on this machine needs a client key.
+func NeedsKey(cfg *config.Config) bool {
+	u, err := url.Parse(cfg.URL())
+	return cfg.RequireKey || err == nil && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
+}
+
+// KnowsKey reports whether the settings admit a client key.
+func KnowsKey(cfg *config.Config, secret string) bool {
+	return slices.ContainsFunc(cfg.ClientKeys, func(k config.ClientKey) bool { return k.SHA256 == config.HashKey(secret) })
+}
+
+// chooseKey keeps the key that Codex has, if that is valid. A new one never
+// replaces another of its name, which some other Codex may be using.
+func chooseKey(cfg *config.Config, present string) clientKey {
+	if present != "" && KnowsKey(cfg, present) {
+		return clientKey{secret: present}
+	}
+	if !NeedsKey(cfg) {
+		return clientKey{}
+	}
+	name := "codex"
+	taken := func(k config.ClientKey) bool { return strings.EqualFold(k.Name, name) }
+	for n := 2; slices.ContainsFunc(cfg.ClientKeys, taken); n++ {
+		name = fmt.Sprintf("codex-%d", n)
+	}
+	return clientKey{secret: "ocx_" + rand.Text(), newName: name}
+}

@@ -1,0 +1,86 @@
+package doctor
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// checkNoProxy does not ask Go's own rules, which spare loopback where Codex's do not.
+func (x *exam) checkNoProxy() {
+	at, err := url.Parse(cmp.Or(x.codex.URL, x.ProxyURL, "http://127.0.0.1"))
+	if err != nil {
+		return
+	}
+	names := []string{at.Scheme + "_proxy", strings.ToUpper(at.Scheme) + "_PROXY", "all_proxy", "ALL_PROXY"}
+	i := slices.IndexFunc(names, func(name string) bool { return os.Getenv(name) != "" })
+	if host := at.Hostname(); i >= 0 && !spares(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy")), host) {
+		x.find(Warning, "add "+host+" to NO_PROXY", "%s is set, so Codex would try to reach %s through it", names[i], host)
+	} else {
+		x.fine("no proxy variable stands between Codex and %s", host)
+	}
+}
+
+// spares reports whether a NO_PROXY list has the host.
+func spares(list, host string) bool {
+	for entry := range strings.SplitSeq(strings.ToLower(list), ",") {
+		entry = strings.Trim(entry, " .[]")
+		_, network, err := net.ParseCIDR(entry)
+		if entry == "*" || entry == host || strings.HasSuffix(host, "."+entry) || err == nil && network.Contains(net.ParseIP(host)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (x *exam) checkModes() {
+	if runtime.GOOS == "windows" { // it has access lists instead
+		return
+	}
+	paths := []string{x.Home.Dir, x.Home.ConfigFile, x.Home.AdminTokenFile(), x.Home.HealthDB(), x.Home.AccountsDir(), x.Home.CodexAuthFile()}
+	entries, _ := os.ReadDir(x.Home.AccountsDir()) // it need not exist
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(x.Home.AccountsDir(), entry.Name()))
+	}
+	if x.codex.Key != "" {
+		paths = append(paths, x.codex.File)
+	}
+	var open []string
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
+			open = append(open, "'"+strings.ReplaceAll(path, "'", `'\''`)+"'")
+		}
+	}
+	if len(open) > 0 {
+		x.find(Warning, "chmod go= "+strings.Join(open, " "), "other users have access to files that may hold secrets")
+	} else {
+		x.fine("only you can read the files that hold secrets")
+	}
+}
+
+func (x *exam) checkPath() {
+	if _, err := exec.LookPath("codex"); err != nil {
+		x.find(Warning, "install it with `npm install -g @openai/codex`", "codex is not on the PATH")
+	}
+	first, err := exec.LookPath("ocx")
+	switch dir := filepath.Dir(x.Program); {
+	case err != nil:
+		x.find(Warning, "add "+dir+" to the PATH", "ocx is not on the PATH")
+	case !sameFile(first, x.Program):
+		x.find(Warning, "remove it, or put "+dir+" earlier on the PATH", "the ocx on the PATH is %s, not this one", first)
+	default:
+		x.fine("this is the ocx on the PATH")
+	}
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
