@@ -1,6 +1,7 @@
 package affinity_test
 
 import (
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -20,12 +21,12 @@ func touch(table *affinity.Table, now time.Time, threads ...string) {
 
 func wantThreads(t *testing.T, table *affinity.Table, want string) {
 	t.Helper()
-	got := ""
+	var got strings.Builder
 	for _, thread := range table.All() {
-		got += thread.Thread
+		got.WriteString(thread.Thread)
 	}
-	if got != want {
-		t.Errorf("the table holds %q, want %q", got, want)
+	if got.String() != want {
+		t.Errorf("the table holds %q, want %q", &got, want)
 	}
 }
 

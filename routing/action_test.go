@@ -38,8 +38,8 @@ func TestClearCooldownEndsEveryKind(t *testing.T) {
 func TestAnOwnerMovesAndReleasesAThread(t *testing.T) {
 	r := newRig(t, routing.Quota, "a", "b")
 	r.turn(in("t"), "a", success())
-	if err := r.Move(in("t").Thread, "b", r.now); err != nil || r.binding("t").MoveCount != 1 {
-		t.Fatalf("got %+v, %v", r.binding("t"), err)
+	if err := r.Move(in("t").Thread, "b", r.now); err != nil || r.binding().MoveCount != 1 {
+		t.Fatalf("got %+v, %v", r.binding(), err)
 	}
 	r.turn(in("t"), "b", success())
 	if err := r.Release(in("t").Thread, r.now); err != nil {

@@ -185,6 +185,7 @@ func (r *rig) wantStatus(model string, want routing.Status) {
 	}
 }
 
-func (r *rig) binding(thread string) affinity.Binding {
-	return r.threads.Get(affinity.Key{Thread: thread}, r.now).Binding("", routing.Shared)
+// binding is that of thread t.
+func (r *rig) binding() affinity.Binding {
+	return r.threads.Get(in("t").Thread, r.now).Binding("", routing.Shared)
 }

@@ -133,15 +133,13 @@ func (p *Pool) wake() {
 }
 
 // edit changes a member, if there is one with that ID.
-func (p *Pool) edit(id string, change func(*Account)) bool {
+func (p *Pool) edit(id string, change func(*Account)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a := p.byID[id]
-	if a != nil {
+	if a := p.byID[id]; a != nil {
 		change(a)
 		p.wake()
 	}
-	return a != nil
 }
 
 // SetNeedsLogin puts an account out for a reason, or back in if that is empty.

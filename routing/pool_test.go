@@ -22,7 +22,7 @@ func TestAThreadBelongsToTheAccountThatLastServedIt(t *testing.T) {
 	r.turn(after(in("t"), "a"), "c", routing.Outcome{Class: routing.Success, InputTokens: 9, CachedTokens: 4})
 	r.turn(in("t"), "c", success())
 
-	b := r.binding("t")
+	b := r.binding()
 	if diff := cmp.Diff([]affinity.Move{{Time: r.now, From: "a", To: "c", Reason: "failed"}}, b.Moves); diff != "" {
 		t.Error(diff)
 	}
@@ -45,7 +45,7 @@ func TestConcurrentRequestsMoveTogether(t *testing.T) {
 	one, two := r.begin(in("t"), "b"), r.begin(in("t"), "b")
 	one.Serving(r.now)
 	two.Serving(r.now)
-	if b := r.binding("t"); b.Account != "b" || b.MoveCount != 1 {
+	if b := r.binding(); b.Account != "b" || b.MoveCount != 1 {
 		t.Errorf("got %+v, want one move to b", b)
 	}
 }
@@ -106,7 +106,7 @@ func TestAThreadLeavesAnAccountThatWasRemoved(t *testing.T) {
 	r.turn(in("t"), "a", success())
 	r.Configure(policy(routing.Quota), members("b"))
 	r.turn(in("t"), "b", success())
-	if moves := r.binding("t").Moves; len(moves) != 1 || moves[0].From != "a" || moves[0].Reason != "removed" {
+	if moves := r.binding().Moves; len(moves) != 1 || moves[0].From != "a" || moves[0].Reason != "removed" {
 		t.Errorf("got %+v", moves)
 	}
 }

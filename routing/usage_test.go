@@ -2,6 +2,7 @@ package routing_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,12 +24,12 @@ func (r *rig) poll(limit string) {
 
 func (r *rig) wantWindows(scope, want string) {
 	r.t.Helper()
-	got := ""
+	var got strings.Builder
 	for _, w := range r.first().Scope(scope).Windows {
-		got += fmt.Sprintf("[%s %v]", w.Name, w.UsedPercent)
+		fmt.Fprintf(&got, "[%s %v]", w.Name, w.UsedPercent)
 	}
-	if got != want {
-		r.t.Errorf("%s has %s, want %s", scope, got, want)
+	if got.String() != want {
+		r.t.Errorf("%s has %s, want %s", scope, &got, want)
 	}
 }
 
