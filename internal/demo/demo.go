@@ -11,7 +11,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -40,8 +39,13 @@ Send a turn yourself:
 Press Ctrl-C to stop.
 `
 
-// Run serves the demo until ctx ends.
+// Run serves the demo until ctx ends. Meanwhile the process has an empty PATH, or
+// the proxy would ask an installed Codex for its version and its real models.
 func Run(ctx context.Context, options Options) error {
+	defer os.Setenv("PATH", os.Getenv("PATH"))
+	if err := os.Setenv("PATH", ""); err != nil {
+		return err
+	}
 	listener, err := listen(options.Listen)
 	if err != nil {
 		return err
@@ -93,7 +97,7 @@ func (w *world) serve(ctx context.Context, proxy *app.App, listener net.Listener
 	clients := newTraffic(w, url)
 	defer clients.http.CloseIdleConnections()
 	if clients.warmUp(ctx); ctx.Err() == nil {
-		fmt.Fprintf(out, greeting, strings.TrimSuffix(url, "/"), w.adminToken, mainModel)
+		fmt.Fprintf(out, greeting, url, w.adminToken, mainModel)
 	}
 	clients.run(ctx)
 	return <-served

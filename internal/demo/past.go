@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -99,7 +98,7 @@ func (w *world) pastThread(dice *rand.Rand, at time.Time) (turns []*usage.Turn) 
 	for range 3 + dice.IntN(7) {
 		at = at.Add(time.Duration(20+dice.IntN(40)) * time.Second)
 		turn := &usage.Turn{
-			ID: fmt.Sprintf("%016x", dice.Uint64()), Time: at, Thread: t.id, ClientKey: t.client, Transport: "websocket", Model: t.model,
+			ID: fmt.Sprintf("ocx_%016x", dice.Uint64()), Time: at, Thread: t.id, ClientKey: t.client, Transport: "websocket", Model: t.model,
 			Status: http.StatusOK, Outcome: string(routing.Success), FirstEventMS: 400 + 900*dice.Float64(), DurationMS: 2000 + 14000*dice.Float64(),
 		}
 		if account != "work" && account != "hub" && dice.IntN(30) == 0 {
@@ -107,7 +106,7 @@ func (w *world) pastThread(dice *rand.Rand, at time.Time) (turns []*usage.Turn) 
 				Account: account, Model: t.upstreamModel(), Reason: reason, Outcome: string(routing.QuotaRefusal),
 				Status: http.StatusTooManyRequests, DurationMS: 180, Error: "usage_limit_reached: The simulated limit is reached.",
 			}}
-			account, reason, cached = "work", "failover", 0
+			account, reason, cached = "work", "moved: cooling", 0
 		}
 		turn.Account, turn.Reason = account, reason
 		turn.Attempts = append(turn.Attempts, usage.Attempt{
@@ -120,17 +119,20 @@ func (w *world) pastThread(dice *rand.Rand, at time.Time) (turns []*usage.Turn) 
 	return turns
 }
 
-// cost is nil for a login, whose subscription has paid for the turn.
 func cost(cfg *config.Config, turn *usage.Turn) *int64 {
-	provider := map[string]string{"paid": config.OpenAI, "hub": "hub"}[turn.Account]
-	for _, m := range cfg.Providers[provider].Models {
-		if m.ID == turn.Attempts[0].Model {
-			return new(m.Price.Cost(turn.Input, turn.Cached, turn.Output))
+	for _, provider := range cfg.Providers {
+		for _, m := range provider.Models {
+			if m.ID == turn.Attempts[0].Model {
+				return new(m.Price.Cost(turn.Input, turn.Cached, turn.Output))
+			}
 		}
 	}
 	return nil
 }
 
 func (t *thread) upstreamModel() string {
-	return cmp.Or(map[string]string{comboModel: mainModel}[t.model], strings.TrimPrefix(t.model, "hub/"))
+	if t.model == comboModel {
+		return mainModel
+	}
+	return strings.TrimPrefix(t.model, "hub/")
 }

@@ -29,7 +29,7 @@ timeouts: {drain: 2s}
 accounts:
   - {id: side, priority: 10}
   - {id: team, max_usage_percent: 90}
-  - {id: paid, api_key: %[5]q, daily_budget_usd: 5, overflow: true}
+  - {id: paid, api_key: %[5]q, daily_budget_usd: 2, overflow: true}
 providers:
   openai:
     base_url: %[4]q
@@ -67,10 +67,10 @@ type login struct {
 func newWorld(backend *fakebackend.Backend, now time.Time) *world {
 	w := &world{backend: backend, began: now, adminToken: rand.Text(), clientKey: rand.Text()}
 	backend.SetRows(fakebackend.ClassicRow(mainModel), fakebackend.ClassicRow(smallModel).With("priority", 20))
-	w.addLogin("personal", "plus", 22, 200*time.Minute, 47, 77*time.Hour)
+	w.addLogin("personal", "plus", 41, 110*time.Minute, 26, 77*time.Hour)
 	w.side = w.addLogin("side", "plus", 78, 47*time.Minute, 61, 55*time.Hour)
 	w.addLogin("team", "business", 12, 250*time.Minute, 84, 31*time.Hour)
-	w.addLogin("work", "pro", 38, 125*time.Minute, 33, 110*time.Hour)
+	w.addLogin("work", "pro", 18, 165*time.Minute, 41.4, 70*time.Hour)
 	w.paid, w.hub = backend.AddKey("paid"), backend.AddKey("hub")
 	w.hub.SetModels("coder")
 	return w

@@ -1,0 +1,68 @@
+// Calls to the admin routes. Their addresses are relative, so the page also works under a prefix.
+
+/** @typedef {Record<string, string | number | null | undefined>} Query */
+
+const tokenKey = "ocx-token";
+
+/** An answer that is not a success. */
+export class Refusal extends Error {
+  /** @param {number} status @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export const isUnauthorized = (error) => error instanceof Refusal && error.status === 401;
+
+/** Whatever is in front of the proxy answers 502 to 504 while the proxy is down. @param {unknown} error */
+export const isUnreachable = (error) => !(error instanceof Refusal) || (error.status >= 502 && error.status <= 504);
+
+export const token = () => recall(tokenKey);
+
+/** @param {string} value empty to sign out */
+export const setToken = (value) => remember(tokenKey, value.replace(/[^!-~]/g, ""));
+
+/** What the browser would not store, as when cookies are blocked. @type {Map<string, string>} */
+const unstored = new Map();
+
+/** @param {string} key */
+export function recall(key) {
+  try {
+    return unstored.get(key) ?? localStorage.getItem(key) ?? "";
+  } catch {
+    return "";
+  }
+}
+
+/** @param {string} key @param {string} value */
+export function remember(key, value) {
+  try {
+    localStorage.setItem(key, value);
+  } catch {
+    unstored.set(key, value);
+  }
+}
+
+/** Adds the parameters that have a value. @param {string} path @param {Query} query */
+export function withQuery(path, query) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
+}
+
+/** @param {string} method @param {string} url @param {AbortSignal} signal */
+export async function send(method, url, signal) {
+  const response = await fetch(url, { method, signal, headers: token() ? { Authorization: `Bearer ${token()}` } : {} });
+  if (!response.ok) {
+    const body = await response.json().catch(() => null);
+    throw new Refusal(response.status, body?.error?.message ?? `the answer was ${response.status}`);
+  }
+  return response;
+}
+
+/** @param {string} path @param {Query} query */
+export const get = async (path, query = {}) => (await send("GET", withQuery(path, query), AbortSignal.timeout(15_000))).json();
+
+/** @param {string} url */
+export const post = async (url) => (await send("POST", url, AbortSignal.timeout(45_000))).json();

@@ -1,0 +1,98 @@
+// What surrounds every view: the header, the notices and signing in.
+import { recall, remember, token } from "./api.js";
+import { ago } from "./format.js";
+import { now, signIn, state, update } from "./state.js";
+import { banner, button, el, empty, field, prose, submitted } from "./ui.js";
+
+const themeKey = "ocx-theme";
+
+export function applyTheme() {
+  document.documentElement.dataset.theme = recall(themeKey);
+}
+
+/** Choosing the system's own theme goes back to following it. */
+function switchTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const next = (recall(themeKey) || system) === "dark" ? "light" : "dark";
+  remember(themeKey, next === system ? "" : next);
+  applyTheme();
+}
+
+/** @param {Map<string, import("./types.js").View<unknown>>} views */
+export function shell(views) {
+  const signingIn = state.link === "locked" || state.asking;
+  return [
+    header(views),
+    el(
+      "main",
+      el("div.notices", { role: "status" }, notices()),
+      signingIn && signInForm(),
+      el("div.view", { key: state.name, "data-view": state.name, "data-link": state.link }, content()),
+    ),
+  ];
+}
+
+/** @param {Map<string, import("./types.js").View<unknown>>} views */
+function header(views) {
+  const tab = (/** @type {string} */ name) =>
+    el("a", { href: `#${name}`, "aria-current": name === state.name && "page" }, views.get(name)?.title);
+  const link = { connecting: "Connecting", live: "Live", lost: "Disconnected", locked: "Signed out" }[state.link];
+  return el(
+    "header.top",
+    el("span.brand", el("img", { src: "web/icon.svg", alt: "", width: 22, height: 22 }), "ocx-proxy"),
+    el("nav", { "aria-label": "Views" }, [...views.keys()].map(tab)),
+    el(
+      "div.tools",
+      el(`span.link.${state.link}`, link),
+      el("button.plain.theme", { type: "button", onClick: switchTheme, title: "Light or dark", "aria-label": "Light or dark" }),
+      state.link !== "locked" &&
+        (token()
+          ? button("Sign out", () => signIn(""), ".plain")
+          : button("Sign in", () => update({ asking: "You can look without the admin token, but not act." }), ".plain")),
+    ),
+  );
+}
+
+function notices() {
+  const age = el("span", { "aria-live": "off" }, ago(new Date(now() - Date.now() + state.readAt).toISOString()));
+  return [
+    state.pool?.demo && el("p.demo", el("strong", "Demo."), " These accounts and their traffic are simulated."),
+    state.link === "lost" &&
+      state.pool &&
+      banner("bad", "The proxy does not answer. This is how things stood ", age, "; the page reconnects by itself."),
+    state.fault && banner("bad", "This could not be loaded: ", prose(state.fault)),
+    state.notice &&
+      el(
+        "div.toast",
+        el("span", prose(state.notice)),
+        button("Dismiss", () => update({ notice: "" })),
+      ),
+  ];
+}
+
+function content() {
+  const { view, data, pool, link, fault } = state;
+  if (view && data && pool) return view.render(data, pool, state.params);
+  if (link === "lost") return empty("The proxy does not answer", "Start it with `ocx serve`. The page reconnects by itself.");
+  return link !== "locked" && !fault && el("p.loading.muted", "Loading…");
+}
+
+/** @param {HTMLInputElement | null} input */
+const focusOnce = (input) => queueMicrotask(() => input?.focus());
+
+function signInForm() {
+  const locked = token() ? "That is not this proxy's admin token." : "This proxy shows its pool only with the admin token.";
+  return el(
+    "form.panel.sign-in",
+    { onSubmit: submitted((fields) => signIn(fields.token)) },
+    el("h2", "Sign in"),
+    el("p", state.asking || locked),
+    el("p.muted", prose("Run `ocx dashboard`, which opens this page signed in, or paste `admin.token` from the proxy's home.")),
+    el(
+      "div.controls",
+      field("Admin token", el("input", { name: "token", type: "password", required: true, autocomplete: "off", ref: focusOnce })),
+      el("button.primary", "Sign in"),
+      state.link !== "locked" && button("Cancel", () => update({ asking: "" })),
+    ),
+  );
+}

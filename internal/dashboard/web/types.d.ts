@@ -1,0 +1,170 @@
+// The replies of the admin routes, as far as the page reads them. Times are RFC 3339.
+
+import type { ComponentChildren } from "preact";
+
+export type Content = ComponentChildren;
+export type Tone = "good" | "warn" | "bad" | "calm" | "info";
+
+/** One page of the dashboard. The address holds its parameters. */
+export interface View<Data> {
+  title: string;
+  /** The least time between two loads that the user did not ask for, in milliseconds. */
+  every?: number;
+  load(params: URLSearchParams): Promise<Data>;
+  render(data: Data, pool: Pool, params: URLSearchParams): Content;
+}
+
+export interface Pool {
+  strategy: string;
+  switch_threshold: number;
+  now: string;
+  summary: Outlook;
+  accounts: Account[];
+  budgets: Budget[];
+  warnings: string[];
+  demo: boolean;
+}
+
+export interface Outlook {
+  state: "ready" | "low" | "empty" | "unusable";
+  text: string;
+  left_percent: number | null;
+  returns_at?: string;
+}
+
+export interface Standing {
+  status: string;
+  reason?: string;
+  until?: string;
+}
+
+export interface Account extends Standing {
+  id: string;
+  provider: string;
+  kind: string;
+  plan: string;
+  email: string;
+  linked: boolean;
+  priority: number;
+  pinned: boolean;
+  overflow: boolean;
+  max_usage_percent?: number;
+  in_flight: number;
+  threads: number;
+  scopes: Record<string, Scope>;
+  models?: Record<string, Standing>;
+  forecast: { state: string; runs_out_at?: string };
+}
+
+export interface Scope extends Standing {
+  windows: UsageWindow[];
+  cooldown: object | null;
+}
+
+export interface UsageWindow {
+  name: string;
+  used_percent: number;
+  minutes?: number;
+  resets_at?: string;
+}
+
+export interface Budget {
+  kind: string;
+  name: string;
+  limit_usd: number;
+  spent_usd: number;
+  resets_at: string;
+}
+
+export interface Explanation {
+  account: string;
+  reason: string;
+  left?: string;
+  busy?: boolean;
+  until?: string;
+  verdicts: { account: string; eligible: boolean; reason: string }[];
+}
+
+export interface Thread {
+  thread: string;
+  client_key: string;
+  provider: string;
+  scope: string;
+  account: string;
+  bound: boolean;
+  last_activity: string;
+  move_count: number;
+  moves: { time: string; from: string; to: string; reason: string }[];
+  input_tokens: number;
+  cache_hit_rate: number | null;
+}
+
+export interface Tokens {
+  input_tokens: number;
+  cached_tokens: number;
+  output_tokens: number;
+  reasoning_tokens: number;
+}
+
+export interface Attempt {
+  account: string;
+  model: string;
+  reason: string;
+  outcome: string;
+  status: number;
+  duration_ms: number;
+  error?: string;
+}
+
+export interface Turn extends Attempt, Tokens {
+  id: string;
+  time: string;
+  thread: string;
+  client_key: string;
+  transport: string;
+  attempts: Attempt[];
+  first_event_ms: number;
+  cost_micros: number | null;
+}
+
+export interface Totals extends Tokens {
+  requests: number;
+  failed_requests: number;
+  unpriced_requests: number;
+  cost_usd: number | null;
+}
+
+export interface Line extends Totals {
+  name: string;
+}
+
+export interface Usage {
+  since: string;
+  until: string;
+  total: Totals;
+  by_day: Line[];
+  by_hour: Line[];
+  by_account: Line[];
+  by_model: Line[];
+  by_client_key: Line[];
+  windows: { account: string; scope: string; window: string; times: number[]; used_percent: number[] }[];
+}
+
+export interface Model {
+  slug: string;
+  kind: string;
+  provider: string;
+  context_window: number;
+  efforts: string[] | null;
+  modalities: string[] | null;
+  hidden: boolean;
+  targets?: string[];
+  price: { input: number; cached_input?: number; output: number } | null;
+}
+
+export interface Catalog {
+  models: Model[];
+  warnings: string[];
+  combo_omissions: { combo: string; reason: string }[];
+  advisory?: string;
+}

@@ -1,0 +1,104 @@
+// The small parts that views are made of. A string is only ever set as text.
+import { withQuery } from "./api.js";
+import { moment } from "./format.js";
+import { h, isValidElement } from "./third_party/preact.js";
+
+/** @import { Content, Tone } from "./types.js" */
+/** @import { Query } from "./api.js" */
+
+/**
+ * Describes an element: el("a.muted", { href }, "text").
+ * @param {string} spec a tag and its classes
+ * @param {...(Content | Record<string, unknown>)} content its attributes, if any, and then its children
+ */
+export function el(spec, ...content) {
+  const [tag, ...classes] = spec.split(".");
+  const attributes = content[0]?.constructor === Object && !isValidElement(content[0]) ? content.shift() : {};
+  return h(tag, Object.assign({ class: classes.join(" ") || undefined }, attributes), ...content);
+}
+
+/** Sets `commands` as code, and times in the reader's zone. @param {string} text */
+export function prose(text) {
+  const local = text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, moment);
+  return local.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", part) : part));
+}
+
+/** @param {Tone} tone @param {string} text */
+export const badge = (tone, text) => el(`span.badge.${tone}`, text);
+
+/** @param {Tone} tone @param {...Content} content */
+export const banner = (tone, ...content) => el(`p.banner.${tone}`, ...content);
+
+/** @param {string} title @param {string} help */
+export const empty = (title, help) => el("div.panel.empty", el("h2", title), el("p.muted", prose(help)));
+
+/** @param {string} label @param {Content} value @param {Content} note */
+export const stat = (label, value, note) => el("div.stat", el("dt", label), el("dd.figure", value), el("dd.muted", note));
+
+/** @param {string} text @param {() => void} onClick */
+export const button = (text, onClick, classes = "") => el(`button${classes}`, { type: "button", onClick }, text);
+
+/** @param {string} label @param {Content} control */
+export const field = (label, control) => el("label.field", el("span", label), control);
+
+/** @param {string} title @param {string} lead @param {...Content} controls */
+export const heading = (title, lead, ...controls) =>
+  el("div.heading", el("div", el("h1", title), el("p.muted", lead)), el("div.controls", ...controls));
+
+/** @param {string} view @param {Query} query @param {Content} text */
+export const link = (view, query, text) => el("a", { href: withQuery(`#${view}`, query) }, text);
+
+/** The address of this view with some parameters changed, and otherwise from its first page. @param {Query} changes */
+export function here(changes) {
+  const [view, query] = location.hash.split("?");
+  return withQuery(view || "#pool", { ...Object.fromEntries(new URLSearchParams(query)), from: "", ...changes });
+}
+
+/**
+ * A list that sets one parameter of the view.
+ * @param {string} label @param {string} name @param {URLSearchParams} params
+ * @param {string[][]} choices each a value and, if that differs, its words
+ */
+export function choice(label, name, params, choices) {
+  const value = params.get(name) ?? "";
+  const all = choices.some(([known]) => known === value) ? choices : [...choices, [value]];
+  const onChange = (/** @type {{ currentTarget: HTMLSelectElement }} */ event) =>
+    location.assign(here({ [name]: event.currentTarget.value }));
+  const options = all.map(([known, words]) => el("option", { value: known }, words ?? known));
+  return field(label, el("select", { name, value, onChange }, options));
+}
+
+/** @param {import("./types.js").Pool} pool @param {URLSearchParams} params */
+export const accountChoice = (pool, params) =>
+  choice("Account", "account", params, [["", "All"], ...pool.accounts.map((a) => [a.id]).sort()]);
+
+/** Shows a parameter that a link has set, and offers to drop it. @param {string} name @param {URLSearchParams} params */
+export function chip(name, params) {
+  const text = el("span.clip", `${name} ${params.get(name)}`);
+  return params.has(name) && el("a.chip", { href: here({ [name]: "" }), title: "Remove this filter" }, text, "×");
+}
+
+/** @param {(fields: Record<string, string>) => void} handle */
+export const submitted = (handle) => (/** @type {SubmitEvent & { currentTarget: HTMLFormElement }} */ event) => {
+  event.preventDefault();
+  handle(Object.fromEntries([...new FormData(event.currentTarget)].map(([name, value]) => [name, String(value).trim()])));
+};
+
+/** @param {string} label @param {number} percent @param {Tone} tone @param {number} [mark] a limit to draw */
+export function meter(label, percent, tone, mark) {
+  const value = Math.min(100, Math.round(percent));
+  return el(
+    `div.meter.${tone}`,
+    { role: "meter", "aria-label": label, "aria-valuenow": value },
+    el("span", { style: { width: `${value}%` } }),
+    mark ? el("i", { style: { left: `${mark}%` }, title: `Capped at ${mark}%` }) : null,
+  );
+}
+
+/** @param {string[]} titles one that starts with # is of a column of numbers @param {Content[][]} rows */
+export function table(titles, rows) {
+  const kind = (/** @type {number} */ i) => (titles[i].startsWith("#") ? ".number" : "");
+  const head = titles.map((title, i) => el(`th${kind(i)}`, { scope: "col" }, title.replace("#", "")));
+  const body = rows.map((cells) => el("tr", ...cells.map((cell, i) => el(`td${kind(i)}`, cell))));
+  return el("div.scroll", el("table", el("thead", el("tr", head)), el("tbody", body)));
+}

@@ -1,0 +1,123 @@
+// The card of one account.
+import { capital, countdown, moment, money, percent, plural, windowName } from "../format.js";
+import { act } from "../state.js";
+import { badge, el, link, meter, prose } from "../ui.js";
+
+/** @import { Account, Budget, Pool, Standing, Tone, UsageWindow } from "../types.js" */
+
+/** @type {Record<string, Tone>} */
+const tones = { ready: "good", backoff: "warn", cooling: "warn", capped: "warn", needs_login: "bad" };
+
+/** Most models are in the shared scope, so that speaks for the account. @param {Account} a @returns {Standing} */
+export const standing = (a) => a.scopes.shared;
+
+/** @param {Account} a */
+export const serves = (a) => ["ready", "backoff"].includes(standing(a).status);
+
+/** The shared scope's come first. @param {Account} a */
+export const windowsOf = (a) =>
+  Object.entries({ shared: a.scopes.shared, ...a.scopes }).flatMap(([scope, { windows }]) =>
+    windows.map((window) => ({ scope, window })),
+  );
+
+/** @param {Account} a @param {Pool} pool */
+export function accountCard(a, pool) {
+  const { status } = standing(a);
+  const budget = pool.budgets.find((b) => b.kind === "account" && b.name === a.id);
+  const bars = windowsOf(a).map(({ scope, window }) => windowBar(window, scope, pool.switch_threshold, a.max_usage_percent));
+  const unmeasured = a.kind === "chatgpt" ? "Its usage is not known yet." : "No usage limit is reported.";
+  return el(
+    "article.panel.card",
+    { key: a.id, "data-account": a.id, "data-status": status, "aria-label": a.id },
+    el(
+      "header",
+      el("h3.clip", { title: a.id }, a.id),
+      a.pinned && badge("info", "Pinned"),
+      badge(tones[status] ?? "calm", capital(status.replace("_", " "))),
+    ),
+    el("p.about.muted.clip", { title: about(a) }, about(a)),
+    el("div.gauges", bars, budget && budgetBar("Today", budget), !bars.length && !budget && el("p.muted", unmeasured)),
+    el("div.notes", ...notes(a)),
+    el("footer", activity(a), actions(a)),
+  );
+}
+
+/** @param {Account} a */
+function about(a) {
+  const kind = a.kind === "chatgpt" ? `ChatGPT ${capital(a.plan)}` : `Provider ${a.provider}`;
+  const parts = [kind, a.priority && `priority ${a.priority}`, a.overflow && "overflow", a.linked && "linked", a.email];
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** @param {string} name @param {string} value @param {string | undefined} resetsAt @param {import("../types.js").Content} bar */
+const gauge = (name, value, resetsAt, bar) =>
+  el(
+    "div.gauge",
+    el("span.clip", name),
+    el("strong", value),
+    resetsAt && el("span.muted.reset", { title: moment(resetsAt) }, el("span.wordy", "resets in "), countdown(resetsAt)),
+    bar,
+  );
+
+/** @param {UsageWindow} window @param {string} scope @param {number} threshold @param {number} [cap] */
+function windowBar(window, scope, threshold, cap) {
+  const [name, used] = [capital(windowName(window, scope)), window.used_percent];
+  const bar = meter(`${name} used`, used, toneOf(used, threshold || 100, cap ?? 100), cap);
+  return gauge(name, `${percent(used)} used`, window.resets_at, bar);
+}
+
+/** @param {string} name @param {Budget} budget */
+export function budgetBar(name, budget) {
+  const used = (100 * budget.spent_usd) / budget.limit_usd;
+  const bar = meter(`${name}: budget spent`, used, toneOf(used, 80, 100));
+  return gauge(name, `${money(budget.spent_usd)} of ${money(budget.limit_usd)}`, budget.resets_at, bar);
+}
+
+/** @param {number} used @param {number} high @param {number} full @returns {Tone} */
+function toneOf(used, high, full) {
+  if (used >= full) return "bad";
+  return used >= high ? "warn" : "info";
+}
+
+/** @param {Standing} s */
+const sentence = (s) => `${s.reason ?? s.status}${s.until ? `; back in ${countdown(s.until)}` : ""}`.replace(/\.?$/, ".");
+
+/** Says why the account, or a part of it, is out, or else how long it lasts. @param {Account} a */
+function notes(a) {
+  if (standing(a).status !== "ready") {
+    const cure = a.status === "needs_login" && a.kind === "chatgpt" && !a.reason?.includes("`");
+    return [el("p", prose(capital(sentence(standing(a))) + (cure ? ` Run \`ocx account login ${a.id}\`.` : "")))];
+  }
+  const parts = [...Object.entries(a.scopes), ...Object.entries(a.models ?? {})].filter(([, s]) => s.status !== "ready");
+  const { state, runs_out_at: end } = a.forecast;
+  return [
+    ...parts.map(([name, s]) => el("p", `${name}: ${sentence(s)}`)),
+    end && el("p.muted.wordy", `At this pace it runs out in ${countdown(end)}.`),
+    state === "lasts" && el("p.muted.wordy", "At this pace it lasts until the reset."),
+  ];
+}
+
+/** @param {Account} a */
+const activity = (a) =>
+  el(
+    "span.activity.muted",
+    a.threads ? link("threads", { account: a.id }, plural(a.threads, "thread")) : "No threads",
+    a.in_flight > 0 && el("span.flying", { title: `${plural(a.in_flight, "turn")} in flight` }, a.in_flight),
+  );
+
+/** @param {Account} a */
+function actions(a) {
+  /** @param {string} action @param {string} text @param {string} title */
+  const offer = (action, text, title) => {
+    const onClick = () => act(`accounts/${encodeURIComponent(a.id)}/${action}`);
+    return el("button", { type: "button", title, "aria-label": `${text} ${a.id}`, "data-action": action, onClick }, text);
+  };
+  const { status } = standing(a);
+  return el(
+    "div.actions",
+    ["cooling", "backoff"].includes(status) && offer("clear-cooldown", "Retry", "End the wait, so that it is tried again"),
+    status === "needs_login" && offer("refresh", "Retry", "Try its credentials again"),
+    a.pinned ? offer("unpin", "Unpin", "Let the strategy place threads") : offer("pin", "Pin", "Prefer it for new threads"),
+    status === "paused" ? offer("resume", "Resume", "Let it serve again") : offer("pause", "Pause", "Send it no more turns"),
+  );
+}

@@ -1,0 +1,62 @@
+// Where would the next turn go, and why?
+import { get, Refusal } from "../api.js";
+import { capital, countdown, why } from "../format.js";
+import { badge, chip, choice, el, field, heading, here, prose, submitted, table } from "../ui.js";
+
+/** @import { Catalog, Explanation, View } from "../types.js" */
+
+/** @type {View<{ answer: Explanation | string, catalog: Catalog }>} */
+export const explain = {
+  title: "Next turn",
+  async load(params) {
+    const query = { model: params.get("model"), thread: params.get("thread"), client_key: params.get("client_key") };
+    const [answer, catalog] = await Promise.all([get("explain", query).catch(unknownName), get("catalog")]);
+    return { answer, catalog };
+  },
+  render({ answer, catalog }, _, params) {
+    const models = [["", "Any ChatGPT model"], ...catalog.models.map((model) => [model.slug])];
+    const thread = params.get("thread") ?? "";
+    const input = el("input", { key: thread, name: "thread", defaultValue: thread, placeholder: "A new thread" });
+    return [
+      heading(
+        "Where would the next turn go?",
+        "This is the decision that routes real turns. Asking changes nothing.",
+        chip("client_key", params),
+        choice("Model", "model", params, models),
+        el(
+          "form.controls",
+          { onSubmit: submitted((fields) => location.assign(here(fields))) },
+          field("Thread", input),
+          el("button", "Ask"),
+        ),
+      ),
+      typeof answer === "string" ? decision("bad", "Nowhere", answer) : explanation(answer),
+    ];
+  },
+};
+
+/** A model or a key that does not exist is an answer too. @param {unknown} error */
+function unknownName(error) {
+  if (error instanceof Refusal && error.status === 404) return error.message;
+  throw error;
+}
+
+/** @param {string} tone @param {string} title @param {string} text */
+const decision = (tone, title, text) => el("div.panel.verdict", el(`h2.${tone}`, title), el("p", prose(capital(text))));
+
+/** @param {Explanation} answer */
+function explanation({ account, reason, left, busy, until, verdicts }) {
+  const sentences = [
+    `${why(reason)}.`,
+    left && `The thread would leave its account (${left}).`,
+    busy && "The turn would wait for a free slot.",
+    until && `It could be served in ${countdown(until)}.`,
+  ];
+  const others = verdicts
+    .toSorted((a, b) => Number(b.eligible) - Number(a.eligible))
+    .map((v) => [el("strong", v.account), v.eligible ? badge("good", "Yes") : badge("calm", "No"), prose(v.reason)]);
+  return [
+    decision(account ? "good" : "bad", account ? `To ${account}` : "Nowhere", sentences.filter(Boolean).join(" ")),
+    others.length > 0 && el("div.panel.verdicts", table(["Account", "Could serve", "Why not chosen"], others)),
+  ];
+}

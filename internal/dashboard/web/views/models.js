@@ -1,0 +1,56 @@
+// The models and combos that Codex is offered.
+import { get } from "../api.js";
+import { count, money } from "../format.js";
+import { badge, banner, el, empty, heading, link, prose, table } from "../ui.js";
+
+/** @import { Catalog, Model, View } from "../types.js" */
+
+/** @type {View<Catalog>} */
+export const models = {
+  title: "Models",
+  every: 10_000,
+  load: () => get("catalog"),
+  render({ models, warnings, combo_omissions: omissions, advisory }) {
+    const notes = [...warnings, ...omissions.map((o) => `Combo ${o.combo} is not listed: ${o.reason}`)];
+    const [plain, combos] = [models.filter((m) => !m.targets), models.filter((m) => m.targets)];
+    return [
+      heading("Models", "What Codex is offered. Prices are per million tokens."),
+      notes.map((text) => banner("warn", prose(text))),
+      advisory && banner("info", prose(advisory)),
+      plain.length
+        ? el(
+            "div.panel",
+            table(["Model", "Provider", "Efforts", "#Context", "#Input", "#Cached", "#Output"], plain.map(modelRow)),
+          )
+        : empty("No model is known", "Add an account with `ocx account login NAME`, then run `ocx sync`."),
+      el("div.section-title", el("h2", "Combos")),
+      combos.length
+        ? el("div.panel", table(["Combo", "Targets", "Efforts", "#Context"], combos.map(comboRow)))
+        : empty(
+            "No combos",
+            "A combo is one name for several models, of which the first able one serves. Add one under `combos`.",
+          ),
+    ];
+  },
+};
+
+/** @param {Model} m */
+const name = (m) => [link("explain", { model: m.slug }, m.slug), m.hidden && badge("calm", "hidden")];
+
+/** @param {Model} m */
+const efforts = (m) => el("span.muted", m.efforts ? m.efforts.join(", ") || "none" : "unknown");
+
+/** @param {Model} m */
+const modelRow = (m) => [
+  name(m),
+  m.provider,
+  efforts(m),
+  count(m.context_window),
+  ...[m.price?.input, m.price?.cached_input ?? m.price?.input, m.price?.output].map(price),
+];
+
+/** A price keeps all its digits. @param {number} [usd] */
+const price = (usd) => (usd && usd !== Number(usd.toFixed(2)) ? `$${usd}` : money(usd ?? null));
+
+/** @param {Model} m */
+const comboRow = (m) => [name(m), m.targets?.join(" → "), efforts(m), count(m.context_window)];

@@ -1,0 +1,101 @@
+// The first screen: can I work now, how much is left, and when does more return?
+import { get } from "../api.js";
+import { count, countdown, moment, money, percent, plural, why } from "../format.js";
+import { banner, choice, el, empty, link, prose, stat } from "../ui.js";
+import { accountCard, budgetBar, serves } from "./account.js";
+import { comingResets, timeline } from "./resets.js";
+
+/** @import { Account, Explanation, Pool, Totals, View } from "../types.js" */
+/** @typedef {{ next?: Explanation, today: Totals }} Data */
+
+/** With more accounts than this, cards are compact and can be filtered. */
+const many = 12;
+
+const headlines = {
+  ready: ["good", "Ready to work"],
+  low: ["warn", "Running low"],
+  empty: ["bad", "Waiting for an account to return"],
+  unusable: ["bad", "No account can serve"],
+};
+
+/** @type {View<Data>} */
+export const pool = {
+  title: "Pool",
+  async load() {
+    const [next, usage] = await Promise.all([get("explain").catch(() => undefined), get("usage", { since: "today" })]);
+    return { next, today: usage.total };
+  },
+  render(data, pool, params) {
+    const warnings = pool.warnings.map((text) => banner("warn", prose(text)));
+    if (pool.accounts.length === 0) {
+      const help = "Add one with `ocx account login NAME`, then run `ocx sync` to point Codex at the proxy.";
+      return [warnings, empty("There is no account yet", help)];
+    }
+    return [warnings, outlook(pool, data), el("div.columns", accounts(pool, params), el("aside", timeline(pool), budgets(pool)))];
+  },
+};
+
+/** @param {Pool} pool @param {Data} data */
+function outlook(pool, { next, today }) {
+  const { state, text, left_percent: left } = pool.summary;
+  const [tone, headline] = headlines[state];
+  const tokens = `${count(today.input_tokens + today.output_tokens)} tokens`;
+  return el(
+    "section.panel.outlook",
+    el("div.verdict", el(`h1.${tone}`, headline), el("p", prose(text))),
+    el(
+      "dl.stats",
+      stat("Allowance left", percent(left), left === null ? "no usage is reported" : "mean of the accounts"),
+      returning(pool),
+      stat("Next new thread", link("explain", {}, next?.account || "nowhere"), why(next?.reason ?? "")),
+      stat(
+        "Today",
+        link("usage", { period: "24h" }, plural(today.requests, "turn")),
+        today.cost_usd === null ? tokens : `${tokens} · ${money(today.cost_usd)}`,
+      ),
+    ),
+  );
+}
+
+/** @param {Pool} pool */
+function returning(pool) {
+  const [first] = comingResets(pool).filter((reset) => reset.helps);
+  if (!first) return stat("More returns in", "–", "no reset is due");
+  return stat("More returns in", countdown(first.at), `${first.account}, ${moment(first.at)}`);
+}
+
+/** @param {Pool} pool @param {URLSearchParams} params */
+function accounts(pool, params) {
+  const { length } = pool.accounts;
+  const serving = pool.accounts.filter(serves).length;
+  const show = params.get("show");
+  const shown = pool.accounts.filter((a) => !show || serves(a) === (show === "serving")).sort(loginsFirst);
+  const choices = [
+    ["", `All (${length})`],
+    ["serving", `Can serve (${serving})`],
+    ["out", `Out (${length - serving})`],
+  ];
+  return el(
+    "section",
+    el(
+      "div.section-title",
+      el("h2", "Accounts"),
+      el("span.muted", `strategy ${pool.strategy}`),
+      (length > many || show) && choice("Show", "show", params, choices),
+    ),
+    el(
+      length > many ? "div.cards.compact" : "div.cards",
+      shown.map((a) => accountCard(a, pool)),
+    ),
+  );
+}
+
+/** The order leaves status out, so that no card moves from under the pointer. @param {Account} a @param {Account} b */
+const loginsFirst = (a, b) =>
+  Number(b.kind === "chatgpt") - Number(a.kind === "chatgpt") || a.id.localeCompare(b.id, undefined, { numeric: true });
+
+/** @param {Pool} pool */
+function budgets(pool) {
+  const bars = pool.budgets.filter((b) => b.kind === "client_key").map((b) => budgetBar(b.name, b));
+  return bars.length > 0 && el("section", el("div.section-title", el("h2", "Client key budgets")), el("div.panel.gauges", bars));
+}

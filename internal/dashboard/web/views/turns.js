@@ -1,0 +1,114 @@
+// Recent turns, each opening to its attempts.
+import { get } from "../api.js";
+import { cacheRate, count, exact, instant, money, percent, took, why } from "../format.js";
+import { facts, pager, pageSize, rows, unlessHeld } from "../rows.js";
+import { accountChoice, badge, chip, choice, el, empty, heading, link, table } from "../ui.js";
+
+/** @import { Attempt, Turn, View } from "../types.js" */
+
+const titles = ["Time", "Model", "Account", "Outcome", "#Took", "#Input", "#Cached", "#Output", "#Cost"];
+
+const outcomes = new Map([
+  ["success", "Served"],
+  ["quota", "Limit reached"],
+  ["credential", "Login refused"],
+  ["denied", "Denied"],
+  ["transient", "Upstream failed"],
+  ["network", "Network failed"],
+  ["caller", "Bad request"],
+  ["canceled", "Canceled"],
+  ["refused", "Refused"],
+]);
+
+/** @type {View<{ requests: Turn[], next?: number }>} */
+export const turns = {
+  title: "Turns",
+  load(params) {
+    const filters = ["account", "outcome", "thread", "model"].map((name) => [name, params.get(name)]);
+    return get("requests", { ...Object.fromEntries(filters), cursor: params.get("from"), limit: pageSize });
+  },
+  render({ requests, next }, pool, params) {
+    const items = requests.map((turn) => ({ key: turn.id, cells: cells(turn), details: () => details(turn) }));
+    const none = params.size
+      ? empty("No turn matches", next ? "There may be older ones." : "Change or remove the filters above.")
+      : empty("No turns yet", "Run `ocx sync` and then `codex`. Each turn appears here as it ends.");
+    return [
+      heading(
+        "Turns",
+        unlessHeld("The latest first. Open one to see its attempts."),
+        chip("thread", params),
+        chip("model", params),
+        accountChoice(pool, params),
+        choice("Outcome", "outcome", params, [["", "All"], ...outcomes]),
+      ),
+      items.length ? rows("turns", titles, items) : none,
+      pager(params, next),
+    ];
+  },
+};
+
+/** The proxy asks for the whole conversation when it moves a thread. That is no failure. @param {Turn} turn */
+const isResend = (turn) => turn.error === "previous_response_not_found";
+
+/** @param {Turn} turn */
+const cost = (turn) => money(turn.cost_micros === null ? null : turn.cost_micros / 1e6);
+
+/** @param {Turn} turn */
+function cells(turn) {
+  const path = [...new Set([...turn.attempts.map((a) => a.account), turn.account])].filter((id) => id !== turn.account && id);
+  return [
+    el("span.muted", instant(turn.time)),
+    turn.model || "–",
+    [path.length > 0 && el("span.muted", `${path.join(" → ")} → `), el("strong", turn.account || "–")],
+    verdict(turn, path.length > 0),
+    took(turn.duration_ms),
+    count(turn.input_tokens),
+    percent(cacheRate(turn)),
+    count(turn.output_tokens),
+    cost(turn),
+  ];
+}
+
+/** @param {Turn} turn @param {boolean} triedOthers */
+function verdict(turn, triedOthers) {
+  if (isResend(turn)) return badge("info", "Resend asked");
+  if (turn.outcome !== "success") return outcome(turn);
+  if (triedOthers) return badge("info", "Failed over");
+  if (turn.attempts.length > 1) return badge("info", "Retried");
+  return turn.reason.startsWith("moved") ? badge("info", "Moved") : outcome(turn);
+}
+
+/** @param {Attempt} attempt */
+function outcome({ outcome }) {
+  const words = outcomes.get(outcome) ?? outcome;
+  if (outcome === "success") return badge("good", words);
+  return badge(outcome === "canceled" ? "calm" : "bad", words);
+}
+
+/** @param {Turn} turn */
+function details(turn) {
+  const attempts = turn.attempts.map((a) => [
+    el("strong", a.account),
+    outcome(a),
+    a.model,
+    why(a.reason),
+    [a.status || "no answer", a.error && el("span.muted", ` ${a.error}`)],
+    took(a.duration_ms),
+  ]);
+  return [
+    isResend(turn) && el("p", "Nothing failed: the proxy asked Codex to resend the whole conversation, so that it can move."),
+    attempts.length > 0 && table(["Attempt on", "Outcome", "Model", "Why there", "Answer", "#Took"], attempts),
+    facts({
+      Thread: turn.thread && link("threads", { thread: turn.thread }, el("span.mono", turn.thread)),
+      Request: el("span.mono", turn.id),
+      Model: turn.model,
+      "The proxy's answer": turn.error && `${turn.status} ${turn.error}`,
+      Transport: turn.transport,
+      "Client key": turn.client_key,
+      "First event": turn.first_event_ms > 0 && took(turn.first_event_ms),
+      Input: `${exact(turn.input_tokens)} (${exact(turn.cached_tokens)} cached)`,
+      Output: `${exact(turn.output_tokens)} (${exact(turn.reasoning_tokens)} reasoning)`,
+      Cost: turn.cost_micros !== null && cost(turn),
+    }),
+  ];
+}
