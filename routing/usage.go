@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -105,34 +106,25 @@ func (p *Pool) Usage(r Request, now time.Time) quota.Windows {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: r, scope: p.policy.Scope(r.Model), now: now}
-	var best candidate
-	for c := range s.candidates {
-		if !c.has(out|lacksModel) && (best.Account == nil || s.roomier(c, best)) {
-			best = c
+	var roomiest quota.Windows
+	least := math.Inf(1)
+	for i, a := range s.Accounts {
+		windows := a.scope(s.scope).Windows
+		used, _ := windows.Score(now)
+		if len(windows) == 0 { // a key, say: a measured account with headroom tells more
+			used = max(s.Threshold, 50)
+		}
+		if used < least && s.admits(a) && !s.judge(i).has(out|lacksModel) {
+			roomiest, least = windows, used
 		}
 	}
-	if best.Account == nil {
-		return nil
-	}
-	windows := slices.Clone(best.windows)
+	windows := slices.Clone(roomiest)
 	for i, w := range windows {
 		if w.Used(now) != w.UsedPercent {
 			windows[i] = quota.Window{Name: w.Name, Minutes: w.Minutes}
 		}
 	}
 	return windows
-}
-
-// roomier prefers a measured account with headroom, then one that reports no
-// windows, such as a key, and then the least used.
-func (s *selection) roomier(a, b candidate) bool {
-	usage := func(c candidate) float64 {
-		if len(c.windows) == 0 {
-			return max(s.Threshold, 50)
-		}
-		return c.score
-	}
-	return usage(a) < usage(b)
 }
 
 // NextReset is the soonest reset of any window, among the accounts that can serve
