@@ -90,9 +90,16 @@ func (c *client) begin(ctx context.Context, url string, thread int) (io.ReadClos
 // finish reads the rest of a reply, which must be the backend's, byte for byte.
 func (c *client) finish(reply io.ReadCloser) error {
 	defer reply.Close()
-	rest := make([]byte, len(c.stream)-c.output+1)
-	if n, _ := io.ReadFull(reply, rest); !bytes.Equal(rest[:n], c.stream[c.output:]) {
-		return fmt.Errorf("the reply differs from the backend's; it ends in %q", rest[max(0, n-200):n])
+	rest := bytes.NewBuffer(make([]byte, 0, len(c.stream)+bytes.MinRead))
+	if _, err := rest.ReadFrom(reply); err != nil {
+		return err
+	}
+	got := rest.Bytes()
+	if c.load.Hold != nil {
+		got = bytes.ReplaceAll(got, wire.Keepalive().AppendSSE(nil), nil)
+	}
+	if !bytes.Equal(got, c.stream[c.output:]) {
+		return fmt.Errorf("the reply differs from the backend's; it ends in %q", got[max(0, len(got)-200):])
 	}
 	return nil
 }
