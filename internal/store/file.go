@@ -105,6 +105,9 @@ func (f *file) check() error {
 		if info, err := f.handle.Stat(); err == nil && info.Size() < tx.Size() {
 			return fmt.Errorf("%w: it is cut short", errDamaged)
 		}
+		if err := checkPages(tx); err != nil {
+			return err
+		}
 		return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return walk(b) })
 	})
 	if err != nil || !empty {
@@ -130,6 +133,24 @@ func checkFormat(tx *bbolt.Tx) error {
 			tx.DB().Path(), ErrNewer, found, format)
 	case found < 1:
 		return fmt.Errorf("%w: it names no format", errDamaged)
+	}
+	return nil
+}
+
+// checkPages finds a page that claims to run past the end. Freeing it would take
+// bbolt all the time and memory there is.
+func checkPages(tx *bbolt.Tx) error {
+	end := tx.Size() / int64(tx.DB().Info().PageSize)
+	for id := int64(2); id < end; id++ {
+		page, err := tx.Page(int(id))
+		if err != nil {
+			return err
+		}
+		if page.Type != "free" {
+			if id += int64(page.OverflowCount); id >= end || page.OverflowCount < 0 {
+				return fmt.Errorf("%w: a page runs past its end", errDamaged)
+			}
+		}
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 const healthBucket = "health" // identity → JSON
 
 // restoreHealth restores all that it can read, and reports the last that it cannot.
-func restoreHealth(tx *bbolt.Tx, pool *routing.Pool) (failure error) {
+func restoreHealth(tx *bbolt.Tx, pool *routing.Pool, known map[string]routing.Health) (failure error) {
 	bucket := tx.Bucket([]byte(healthBucket))
 	if bucket == nil {
 		return nil
@@ -24,9 +24,19 @@ func restoreHealth(tx *bbolt.Tx, pool *routing.Pool) (failure error) {
 			failure = fmt.Errorf("an account's health: %w", err)
 			continue
 		}
-		pool.Restore(string(identity), h)
+		if have, ok := known[string(identity)]; !ok || h.Decided.After(have.Decided) || h.PinDecided.After(have.PinDecided) {
+			pool.Restore(string(identity), h)
+		}
 	}
 	return failure
+}
+
+func healthOf(pool *routing.Pool) map[string]routing.Health {
+	all := map[string]routing.Health{}
+	for _, a := range pool.Snapshot().Accounts {
+		all[a.Identity] = a.Health
+	}
+	return all
 }
 
 func writeHealth(tx *bbolt.Tx, changes map[string]routing.Health) error {

@@ -81,10 +81,16 @@ func (s *Store) Follow(pool *routing.Pool, threads *affinity.Table, ledger *usag
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pool, s.ledger, s.threads = pool, ledger, newThreadLog(threads)
+	s.restore(nil)
+}
+
+// restore takes in the file's state. For an identity in known, the file's health
+// counts only if it holds a later decision of the owner.
+func (s *Store) restore(known map[string]routing.Health) {
 	err := s.view(func(tx *bbolt.Tx) error {
-		return errors.Join(restoreHealth(tx, pool), s.threads.restore(tx, s.clock.Now()))
+		return errors.Join(restoreHealth(tx, s.pool, known), s.threads.restore(tx, s.clock.Now()))
 	})
-	if err = errors.Join(err, ledger.Attach(s.view)); err != nil {
+	if err = errors.Join(err, s.ledger.Attach(s.view)); err != nil {
 		s.log.Warn("some saved state could not be restored", zap.Error(err))
 	}
 }
@@ -179,11 +185,10 @@ func (s *Store) mend() error {
 	if err := s.open(); err != nil {
 		return err
 	}
-	for _, a := range s.pool.Snapshot().Accounts {
-		s.health[a.Identity] = a.Health
-	}
+	s.restore(healthOf(s.pool))
+	maps.Copy(s.health, healthOf(s.pool))
 	s.threads.rewrite()
-	return s.ledger.Attach(s.view)
+	return nil
 }
 
 // note keeps the result of a write for Err, and logs when trouble starts or ends.
