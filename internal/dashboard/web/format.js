@@ -28,7 +28,7 @@ export const cacheRate = (used) => (used.input_tokens ? (100 * used.cached_token
 export function money(usd) {
   if (usd === null) return none;
   const digits = usd > 0 && usd < 0.1 ? 4 : 2;
-  return `$${usd.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: digits })}`;
+  return `$${usd.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
 }
 
 /** @param {number} ms */

@@ -10,11 +10,13 @@ export const pageSize = 50;
 
 /** @typedef {{ item: Item, titles: string[] }} Props */
 
-/** @extends {Component<Props, { open: boolean }>} */
+/** @extends {Component<Props>} */
 class Row extends Component {
+  open = false;
+
   /** @param {{ currentTarget: HTMLDetailsElement }} event */
   onToggle = (event) => {
-    this.setState({ open: event.currentTarget.open });
+    this.open = event.currentTarget.open;
     update({});
   };
 
@@ -24,7 +26,7 @@ class Row extends Component {
       "details.row",
       { onToggle: this.onToggle },
       el("summary", ...item.cells.map((cell, i) => cellOf(titles[i], cell))),
-      this.state.open && el("div.details", item.details()),
+      this.open && el("div.details", item.details()),
     );
   }
 }

@@ -14,7 +14,7 @@ export const explain = {
     return { answer, catalog };
   },
   render({ answer, catalog }, _, params) {
-    const models = [["", "Any ChatGPT model"], ...catalog.models.map((model) => [model.slug])];
+    const models = [["", "Any OpenAI model"], ...catalog.models.map((model) => [model.slug])];
     const thread = params.get("thread") ?? "";
     const input = el("input", { key: thread, name: "thread", defaultValue: thread, placeholder: "A new thread" });
     return [

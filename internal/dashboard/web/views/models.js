@@ -1,6 +1,6 @@
 // The models and combos that Codex is offered.
 import { get } from "../api.js";
-import { count, money } from "../format.js";
+import { count } from "../format.js";
 import { badge, banner, el, empty, heading, link, prose, table } from "../ui.js";
 
 /** @import { Catalog, Model, View } from "../types.js" */
@@ -18,14 +18,11 @@ export const models = {
       notes.map((text) => banner("warn", prose(text))),
       advisory && banner("info", prose(advisory)),
       plain.length
-        ? el(
-            "div.panel",
-            table(["Model", "Provider", "Efforts", "#Context", "#Input", "#Cached", "#Output"], plain.map(modelRow)),
-          )
+        ? el("div.panel.models", table(["Model", "#Input", "#Cached", "#Output", "#Context", "#Efforts"], plain.map(modelRow)))
         : empty("No model is known", "Add an account with `ocx account login NAME`, then run `ocx sync`."),
       el("div.section-title", el("h2", "Combos")),
       combos.length
-        ? el("div.panel", table(["Combo", "Targets", "Efforts", "#Context"], combos.map(comboRow)))
+        ? el("div.panel.models", table(["Combo", "Targets", "#Context", "#Efforts"], combos.map(comboRow)))
         : empty(
             "No combos",
             "A combo is one name for several models, of which the first able one serves. Add one under `combos`.",
@@ -43,14 +40,14 @@ const efforts = (m) => el("span.muted", m.efforts ? m.efforts.join(", ") || "non
 /** @param {Model} m */
 const modelRow = (m) => [
   name(m),
-  m.provider,
-  efforts(m),
-  count(m.context_window),
   ...[m.price?.input, m.price?.cached_input ?? m.price?.input, m.price?.output].map(price),
+  count(m.context_window),
+  efforts(m),
 ];
 
 /** A price keeps all its digits. @param {number} [usd] */
-const price = (usd) => (usd && usd !== Number(usd.toFixed(2)) ? `$${usd}` : money(usd ?? null));
+const price = (usd) =>
+  usd === undefined ? "–" : `$${usd.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 6 })}`;
 
 /** @param {Model} m */
-const comboRow = (m) => [name(m), m.targets?.join(" → "), efforts(m), count(m.context_window)];
+const comboRow = (m) => [name(m), m.targets?.join(" → "), count(m.context_window), efforts(m)];

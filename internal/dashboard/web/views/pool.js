@@ -42,7 +42,7 @@ function outlook(pool, { next, today }) {
   const tokens = `${count(today.input_tokens + today.output_tokens)} tokens`;
   return el(
     "section.panel.outlook",
-    el("div.verdict", el(`h1.${tone}`, headline), el("p", prose(text))),
+    el("div.verdict", el(`h1.${tone}`, headline), el("p", prose(text), otherProviders(pool))),
     el(
       "dl.stats",
       stat("Allowance left", percent(left), left === null ? "no usage is reported" : "mean of the accounts"),
@@ -55,6 +55,13 @@ function outlook(pool, { next, today }) {
       ),
     ),
   );
+}
+
+/** The summary is about OpenAI's accounts, if there are any. @param {Pool} pool */
+function otherProviders({ accounts }) {
+  const names = new Set(accounts.filter((a) => a.provider !== "openai" && serves(a)).map((a) => a.provider));
+  const apart = names.size > 0 && accounts.some((a) => a.provider === "openai");
+  return apart && ` The models of ${new Intl.ListFormat("en").format(names)} are available besides.`;
 }
 
 /** @param {Pool} pool */

@@ -14,7 +14,7 @@ import { serves, standing, windowsOf } from "./account.js";
  * @property {boolean} helps it gives the pool more to work with
  */
 
-const shown = 7;
+const shown = 6;
 
 /** The soonest comes first. @param {Pool} pool */
 export const comingResets = (pool) => pool.accounts.flatMap(resetsOf).sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
