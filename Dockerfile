@@ -12,7 +12,7 @@ FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/bin/ocx /usr/local/bin/ocx
 COPY --from=build --chown=65532:65532 /out/root/ /
 USER 65532:65532
-ENV OCX_HOME=/data
+ENV OCX_HOME=/data CODEX_HOME=/data/codex
 VOLUME /data
 EXPOSE 10110
 ENTRYPOINT ["ocx"]
