@@ -90,7 +90,7 @@ func (h *Health) clone() Health {
 // fail counts a failure. The third in a row starts a back-off, and one soon after
 // a back-off starts a longer one.
 func (h *Health) fail(began, now time.Time) {
-	if h.Backoff.Active(now) || between(h.Backoff.Since, began, now) {
+	if h.Backoff.Active(now) || since(h.Backoff.Since, began, now) {
 		return
 	}
 	h.Failures = append(slices.DeleteFunc(h.Failures, func(at time.Time) bool { return !recent(at, failureWindow, now) }), now)
@@ -115,7 +115,7 @@ func backoffAfter(last time.Duration) time.Duration {
 // end ends a cooldown on evidence gathered from began on. Evidence that is older
 // than the cooldown is late news, and changes nothing.
 func end(c *quota.Cooldown, began, now time.Time) {
-	if !c.Until.IsZero() && !between(c.Since, began, now) {
+	if !c.Until.IsZero() && !since(c.Since, began, now) {
 		*c = quota.Cooldown{Since: now}
 	}
 }
@@ -126,6 +126,10 @@ func wall(t time.Time) time.Time { return t.Round(0) }
 
 // between reports whether t is after from and not after to.
 func between(t, from, to time.Time) bool { return t.After(from) && !t.After(to) }
+
+// since reports whether t came after a request began. Callers read the clock before
+// they get the lock, so t may be a little after now. Far after, the clock has jumped.
+func since(t, began, now time.Time) bool { return between(t, began, now.Add(time.Minute)) }
 
 // recent reports whether t is within d before now. A time in the future, which a
 // jump of the clock leaves behind, is not.

@@ -21,3 +21,16 @@ func TestAnOvertakenAnswerNeverLowersUsage(t *testing.T) {
 	later.Observe(reading("", short(0, time.Hour), weekly(0, day)), r.now)
 	r.wantWindows(routing.Shared, "[short 0][weekly 0]")
 }
+
+func TestNewsIsLateEvenIfItsCallerReadTheClockFirst(t *testing.T) {
+	r := newRig(t, routing.Quota, "a")
+	slow, clockRead := r.begin(only("a", model), "a"), at(time.Second)
+	r.wait(time.Second + time.Millisecond)
+	r.observe("a", model, reading("", weekly(60, day)))
+	r.turn(only("a", model), "a", limitUntil(time.Hour))
+
+	slow.Observe(reading("", weekly(40, day)), clockRead)
+	r.Polled("a", reading("", weekly(40, day)), at(0), clockRead)
+	r.wantWindows(routing.Shared, "[weekly 60]")
+	r.wantStatus(model, routing.Cooling)
+}

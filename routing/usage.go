@@ -37,7 +37,7 @@ func (l *Lease) observe(report quota.Report, now time.Time) {
 		}
 		windows := slices.DeleteFunc(in.Windows.With(limit.Windows), gone)
 		// Late news leaves the time as it is, so that the next request can tell of a true fall.
-		if late := between(in.ObservedAt, l.began, now) && keepFuller(windows, in.Windows, now); !late {
+		if late := since(in.ObservedAt, l.began, now) && keepFuller(windows, in.Windows, now); !late {
 			in.ObservedAt = now
 		}
 		in.Windows = windows
@@ -79,7 +79,7 @@ func (p *Pool) Polled(id string, report quota.Report, began, now time.Time) {
 }
 
 func (s *Scope) polled(windows quota.Windows, room bool, began, now time.Time) {
-	if !between(s.ObservedAt, began, now) {
+	if !since(s.ObservedAt, began, now) {
 		s.Windows, s.ObservedAt = windows, now
 	}
 	if room {
