@@ -16,9 +16,11 @@ import (
 func (f *faultRun) checkAftermath(before level) (after level) {
 	f.tally.check(adminAnswers, f.reload(f.settings("round-robin", true)))
 	f.tally.check(noneInFlight, eventually(f.nothingInFlight))
+	f.tally.check(allServe, eventually(f.noLoginIsOut))
 	f.tally.check(allServe, eventually(f.everyAccountServes))
+	f.backend.KeepAlive(false) // idle connections are kept on purpose; one that is stuck in a turn stays, and counts
 	f.tally.check(backToLevel, eventually(func() (err error) {
-		if after, err = f.rest(); err != nil {
+		if after, err = f.level(); err != nil {
 			return err
 		}
 		return after.backTo(before, f.spareGoroutines)
@@ -39,6 +41,18 @@ func (f *faultRun) nothingInFlight() error {
 	return err
 }
 
+// noLoginIsOut holds before any turn names a login, since such a turn would be a
+// trial and end its cooldown. A key has no usage to poll, so it does need that.
+func (f *faultRun) noLoginIsOut() error {
+	accounts, err := f.accounts()
+	for _, a := range f.logins {
+		if shared := accounts[a.Name].Scopes[routing.Shared]; shared.Status != routing.Ready && shared.Status != routing.Backoff {
+			err = errors.Join(err, fmt.Errorf("%s is still %s: %s", a.Name, shared.Status, shared.Reason))
+		}
+	}
+	return err
+}
+
 func (f *faultRun) everyAccountServes() (err error) {
 	for _, a := range append([]*fakebackend.Account{f.key}, f.logins...) {
 		err = errors.Join(err, f.serves(a.Name))
@@ -50,14 +64,6 @@ func (f *faultRun) everyAccountServes() (err error) {
 		}
 	}
 	return errors.Join(err, failure)
-}
-
-// rest takes the proxy's level without the idle upstream connections that it keeps
-// on purpose. One that is stuck in a turn stays, and counts.
-func (f *faultRun) rest() (level, error) {
-	f.backend.KeepAlive(false)
-	defer f.backend.KeepAlive(true)
-	return f.level()
 }
 
 // passConditions goes beyond the conditions that the dealer keeps to, and prints

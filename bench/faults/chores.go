@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	capPercent = 50
+	capPercent   = 50
+	unaidedTurns = 400
 
 	reloaded   = "settings reloaded"
 	badReload  = "bad settings refused"
@@ -77,8 +78,12 @@ func (f *faultRun) changeSettings(r *rand.Rand) error {
 }
 
 // revive brings the shaky accounts back. Left alone they would soon all be cooling
-// or in back-off, and the run would test the well account only.
+// or in back-off, and the run would test the well account only. It stops before the end,
+// so that they have something to recover from by themselves.
 func (f *faultRun) revive() error {
+	if f.dealer.begun() > f.turns-unaidedTurns {
+		return nil
+	}
 	accounts, err := f.accounts()
 	for id, a := range accounts {
 		shared := a.Scopes[routing.Shared]
@@ -121,19 +126,26 @@ func (f *faultRun) setCappedUsage(percent float64) {
 // passCap takes the capped account past its cap, waits until the proxy shows that
 // it knows, and after a while gives the allowance back.
 func (f *faultRun) passCap(ctx context.Context) error {
-	f.setCappedUsage(capPercent + 10)
-	for known := false; !known && sleep(ctx, 10*time.Millisecond); {
-		accounts, err := f.accounts()
-		if err != nil {
-			return err
-		}
-		if known = accounts[capped].Status == routing.Capped; known {
-			f.dealer.knowCap(true)
-			f.tally.add(capReached, 1)
-		}
+	if !f.awaitCapped(ctx, false) {
+		return nil
 	}
-	sleep(ctx, 600*time.Millisecond)
-	f.dealer.knowCap(false)
+	f.setCappedUsage(capPercent + 10)
+	if f.awaitCapped(ctx, true) {
+		f.dealer.knowCap(true)
+		f.tally.add(capReached, 1)
+		sleep(ctx, 600*time.Millisecond)
+		f.dealer.knowCap(false)
+	}
 	f.setCappedUsage(0)
 	return f.post("/accounts/" + capped + "/refresh")
+}
+
+// awaitCapped is false if the run ends first.
+func (f *faultRun) awaitCapped(ctx context.Context, want bool) bool {
+	for sleep(ctx, 10*time.Millisecond) {
+		if accounts, err := f.accounts(); err == nil && (accounts[capped].Status == routing.Capped) == want {
+			return true
+		}
+	}
+	return false
 }

@@ -75,6 +75,12 @@ func (d *dealer) begin(last int, leave func()) *hand {
 	return h
 }
 
+func (d *dealer) begun() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.turns
+}
+
 // end deals no more to a hand, which may then be read.
 func (d *dealer) end(h *hand) {
 	d.mu.Lock()

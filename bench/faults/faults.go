@@ -138,13 +138,16 @@ func (f *faultRun) setUp() (level, error) {
 	if err := errors.Join(f.signIn(f.logins...), f.configure(0, f.settings("round-robin", true))); err != nil {
 		return level{}, err
 	}
+	f.backend.KeepAlive(false)
+	defer f.backend.KeepAlive(true)
 	if err := f.start(); err != nil {
 		return level{}, err
 	}
-	if err := f.everyAccountServes(); err != nil {
+	var catalog any // waiting for it lets the work of the start end
+	if err := errors.Join(f.get("/v1/models", &catalog), f.everyAccountServes()); err != nil {
 		return level{}, err
 	}
-	return f.rest()
+	return f.level()
 }
 
 // storm makes the turns, with the chores going on beside them.
