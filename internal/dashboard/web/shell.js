@@ -57,6 +57,13 @@ function notices() {
   const age = el("span", { "aria-live": "off" }, ago(new Date(now() - Date.now() + state.readAt).toISOString()));
   return [
     state.pool?.demo && el("p.demo", el("strong", "Demo."), " These accounts and their traffic are simulated."),
+    state.pool?.figures &&
+      el(
+        "p.muted.replica",
+        state.pool.figures.scopes === "cluster"
+          ? "Status, usage windows and budgets are the cluster's. Turns, threads, tokens and cost are this replica's."
+          : "Every figure is this replica's, until it is back in step with the cluster.",
+      ),
     state.link === "lost" &&
       state.pool &&
       banner("bad", "The proxy does not answer. This is how things stood ", age, "; the page reconnects by itself."),

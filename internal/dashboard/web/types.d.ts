@@ -23,6 +23,8 @@ export interface Pool {
   budgets: Budget[];
   warnings: string[];
   demo: boolean;
+  /** Whose each field is. A proxy that is in no cluster leaves it out. */
+  figures?: Record<string, "cluster" | "replica">;
 }
 
 export interface Outlook {
