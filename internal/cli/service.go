@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -137,14 +136,9 @@ func (e *env) offerRestore(ctx context.Context) bool {
 		return false
 	}
 	e.err.print("Codex still points at the proxy. Run `ocx restore` now? [Y/n] ")
-	yes := make(chan bool, 1)
-	go func() {
-		answer, err := bufio.NewReader(e.in).ReadString('\n')
-		yes <- err == nil && strings.HasPrefix("yes", strings.ToLower(strings.TrimSpace(answer)))
-	}()
 	select {
-	case answer := <-yes:
-		return answer
+	case answer, ok := <-e.typedLines(ctx):
+		return ok && strings.HasPrefix("yes", strings.ToLower(strings.TrimSpace(answer)))
 	case <-ctx.Done():
 		return false
 	}
