@@ -56,9 +56,11 @@ func keyMustWait(name string, until time.Time, overBudget bool) *ownError {
 	return mustWait(false, until, "Client key "+name+" is at its requests_per_minute")
 }
 
-// errPreviousResponse makes Codex send the whole history again, and show nothing.
+// previousNotFound makes Codex send the whole history again, and show nothing.
+const previousNotFound = "previous_response_not_found"
+
 func errPreviousResponse() *ownError {
-	return badRequest("previous_response_not_found",
+	return badRequest(previousNotFound,
 		"The account that serves this request does not have its previous_response_id. Send the whole input without it.")
 }
 

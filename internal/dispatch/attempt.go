@@ -225,7 +225,9 @@ func (a *attempt) reason() string {
 // succeed ends an attempt whose response came whole.
 func (a *attempt) succeed(last wire.Event) {
 	response := wire.Peek(last.Data, "response")
-	a.record.Tokens = wire.ReadTokens(response)
+	if !a.prewarm {
+		a.record.Tokens = wire.ReadTokens(response)
+	}
 	if price, used := a.leg.model.Price, a.record.Tokens; price != nil {
 		a.record.CostMicros = new(price.Cost(used.Input, used.Cached, used.Output))
 	}
@@ -261,12 +263,12 @@ func (a *attempt) end(f *failure) {
 
 // close frees all that the attempt holds, its events included.
 func (a *attempt) close() {
-	if a.watchdog != nil {
-		a.watchdog.Stop()
-	}
 	if a.pending != nil {
 		a.cancel(nil)
 		<-a.pending
+	}
+	if a.watchdog != nil { // only now, since a read sets it again
+		a.watchdog.Stop()
 	}
 	if a.response != nil {
 		a.response.Close(a.finished)

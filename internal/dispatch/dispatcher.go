@@ -57,6 +57,7 @@ type Dispatcher struct {
 	Parts
 	picker  *combos.Picker
 	origins *origins
+	bounced *bounces
 	resends resendBudget
 	packer  packer
 	setup   atomic.Pointer[setup]
@@ -72,7 +73,7 @@ type setup struct {
 
 // New returns a dispatcher, which must be configured before it serves.
 func New(parts Parts) *Dispatcher {
-	return &Dispatcher{Parts: parts, picker: combos.NewPicker(rand.Uint64()), origins: newOrigins()}
+	return &Dispatcher{Parts: parts, picker: combos.NewPicker(rand.Uint64()), origins: newOrigins(), bounced: newBounces()}
 }
 
 // Configure sets what later turns run with, and makes the accounts the pool's members.

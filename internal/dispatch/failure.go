@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/ocxproxy/ocx-proxy/internal/account"
 	"github.com/ocxproxy/ocx-proxy/internal/upstream"
@@ -91,7 +90,7 @@ func (a *attempt) refusedInStream(r *wire.Refusal, events []wire.Event) *failure
 func (a *attempt) refused(r *wire.Refusal) *failure {
 	f := &failure{
 		class: classOf(r.Cause), cause: r.Cause, refusal: r,
-		text:  a.redact(strings.TrimPrefix(cmp.Or(r.Code, r.Type)+": "+r.Message, ": ")),
+		text:  a.redact(cmp.Or(r.Code, r.Type, "error") + ": " + r.Message),
 		reply: &Reply{Status: a.response.Status, Header: a.presentHeader()}, account: a.account.ID, reason: a.reason(),
 	}
 	id := a.account.ID

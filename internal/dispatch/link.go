@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/ocxproxy/ocx-proxy/internal/account"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 	"github.com/ocxproxy/ocx-proxy/internal/upstream"
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
@@ -21,9 +22,10 @@ const socketBeta = "responses_websockets="
 // between turns, to the account that served the last. Its turns must come one at
 // a time. The zero Link is ready to use, and must be closed.
 type Link struct {
-	identity string // of the socket's account
-	last     lastResponse
-	refused  map[string]bool // the accounts that have no sockets
+	identity   string             // of the socket's account
+	credential account.Credential // that the socket was opened with
+	last       lastResponse
+	refused    map[string]bool // the accounts that have no sockets
 
 	mu      sync.Mutex // Forward comes from outside the turn
 	socket  *upstream.Socket
@@ -89,7 +91,8 @@ func (a *attempt) openSocket() *failure {
 	if l.socket.Fits(a.edited.Size()) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		a.socket, l.sending = l.socket, true
+		// A 401 on the socket is about its own token, which may since have been replaced.
+		a.socket, a.credential, l.sending = l.socket, l.credential, true
 	}
 	return nil
 }
@@ -99,7 +102,7 @@ func (a *attempt) dial() *failure {
 	delete(request.Header, turnState) // it would outlast its turn
 	socket, refusal, _ := a.client.Dial(a.ctx, request)
 	l.replace(socket, a.account.Identity)
-	if refusal == nil {
+	if l.credential = a.credential; refusal == nil {
 		return nil
 	}
 	a.receive(refusal)

@@ -83,7 +83,8 @@ func (t *turn) admit() (err error) {
 		return err
 	}
 	t.legs, err = t.plan()
-	if key := t.request.Key; err == nil && key != nil && !t.prewarm {
+	counted := t.resume()
+	if key := t.request.Key; err == nil && key != nil && !t.prewarm && !counted {
 		if until, overBudget := t.Meter.Admit(key, t.began); !until.IsZero() {
 			err = keyMustWait(key.Name, until, overBudget)
 		}
@@ -203,8 +204,8 @@ func (t *turn) sign(reply *Reply) {
 // finish hands in the turn's record, before the client hears that the turn is over.
 func (t *turn) finish() {
 	r := t.record
-	if t.prewarm && len(r.Attempts) == 0 {
-		return // no upstream has heard of it
+	if t.prewarm || t.bounce() {
+		return // the turn proper is yet to come
 	}
 	r.Time, r.Thread, r.ClientKey, r.Model = t.began, t.thread.Thread, t.thread.Client, t.model
 	if key := t.request.Key; key != nil {

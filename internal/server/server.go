@@ -62,6 +62,7 @@ func New(parts Parts, cfg *config.Config) *Server {
 		Logger:       discard{},
 
 		ReadTimeout:     cfg.Timeouts.Client,
+		WriteTimeout:    cfg.Timeouts.Client, // a stream renews it with each write
 		IdleTimeout:     idleTimeout,
 		ReadBufferSize:  maxHeader,
 		WriteBufferSize: 17 << 10, // one read from the upstream, with its framing

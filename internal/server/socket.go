@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"io"
+	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -45,7 +46,7 @@ func (s *Server) serveSocket(ctx *fasthttp.RequestCtx, key *config.ClientKey) {
 	// Compression is declined: on loopback it would only cost.
 	options := &websocket.AcceptOptions{
 		CheckOrigin:    func(*fasthttp.RequestCtx) bool { return true }, // the guard has
-		MaxMessageSize: int(s.cfg.Load().Limits.MaxBody) + 1,
+		MaxMessageSize: math.MaxInt,                                     // readFrame has the limit, and can say so
 		WriteTimeout:   s.cfg.Load().Timeouts.Client,
 	}
 	ctx.Response.Header.Set("X-Models-Etag", s.Models.Current().ETag())
@@ -99,7 +100,11 @@ func (s *session) readFrame(message io.Reader) (*buffer.Buffer, error) {
 	stalled := time.AfterFunc(cfg.Timeouts.Client, func() { _ = s.conn.CloseNow() })
 	defer stalled.Stop()
 	source := pace(message, func(deadline time.Time) error { stalled.Reset(time.Until(deadline)); return nil }, cfg.Timeouts.Client)
-	return s.Buffers.ReadAll(source, 0, int(cfg.Limits.MaxBody))
+	frame, err := s.Buffers.ReadAll(source, 0, int(cfg.Limits.MaxBody))
+	if err != nil {
+		_, _ = io.Copy(io.Discard, source) // the client reads no answer while it is sending
+	}
+	return frame, err
 }
 
 // take starts the turn that a frame asks for, or passes the frame on.

@@ -22,6 +22,7 @@ var (
 	ErrNoSocket       = errors.New("the upstream opened no WebSocket")
 	ErrMessageRefused = errors.New("the upstream's WebSocket would not take the request")
 	ErrStaleSocket    = errors.New("the upstream had closed its WebSocket")
+	errBadFrame       = errors.New("a frame is no JSON object")
 )
 
 // A Socket is a WebSocket to one account, which serves one response at a time.
@@ -106,6 +107,8 @@ func (s *Socket) Next() ([]wire.Event, error) {
 		err = s.read()
 	}
 	switch {
+	case err == nil && !bytes.HasSuffix(bytes.TrimSpace(s.message.Bytes()), []byte("}")):
+		return nil, errBadFrame // it may have been the last event, which would be waited for in vain
 	case err == nil:
 		s.batch[0] = wire.NewEvent(s.message.Bytes())
 		return s.batch[:], nil
