@@ -242,3 +242,13 @@ func TestATokenThatCannotBeSavedServesWhileSavingIsRetried(t *testing.T) {
 		t.Error("the file has an old token")
 	}
 }
+
+func TestALoginOfAClusterIsNotRefreshedWithoutItsLease(t *testing.T) {
+	w := newWorld(t)
+	w.configure("cluster: {redis_url: 'redis://127.0.0.1'}")
+	upstream, a := w.own("work", 0)
+	if _, err := a.Credential(t.Context()); err == nil || a.Problem() != "" {
+		t.Errorf("got %v and the problem %q, want a passing error", err, a.Problem())
+	}
+	w.wantRefreshes(upstream, 0)
+}
