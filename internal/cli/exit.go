@@ -111,8 +111,10 @@ func nearestCommand(parent *cobra.Command, word string) string {
 		if !cmd.Hidden {
 			names = append(names, cmd.Name())
 		}
+	}
+	for _, cmd := range parent.Commands() {
 		for _, sub := range cmd.Commands() {
-			if sub.Name() == word {
+			if sub.Name() == word && !slices.Contains(names, word) {
 				return fmt.Sprintf("; did you mean `%s`?", sub.CommandPath())
 			}
 		}
@@ -121,6 +123,12 @@ func nearestCommand(parent *cobra.Command, word string) string {
 }
 
 func explainFlagError(cmd *cobra.Command, err error) error {
+	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 { // the flag is that of a mistyped command
+		return checkArgs(cmd, args)
+	}
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return usagef("--%s cannot be %q", bad.GetFlag().Name, bad.GetValue())
+	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok || unknown.GetSpecifiedShortnames() != "" {
 		return usageError{err}

@@ -105,7 +105,15 @@ func (e *env) run(root *cobra.Command, args []string) int {
 	return e.exitCode(ctx, cmd, err)
 }
 
-func (e *env) home() (config.Home, error) { return config.FindHome(e.homeFlag, e.configFlag) }
+// home is that of the flags. Without --config, its settings file is the one that
+// its running proxy reads, since a change to any other would have no effect.
+func (e *env) home() (config.Home, error) {
+	home, err := config.FindHome(e.homeFlag, e.configFlag)
+	if w, ok := announced(home); ok && e.configFlag == "" && w.ConfigFile != home.ConfigFile && held(home) {
+		home.ConfigFile = w.ConfigFile
+	}
+	return home, err
+}
 
 // settings returns the home and its settings, which must be valid.
 func (e *env) settings() (config.Home, *config.Config, error) {

@@ -35,6 +35,7 @@ var errNotRunning = errors.New("the proxy is not running; start it with `ocx ser
 type whereabouts struct {
 	PID         int    `json:"pid"`
 	URL         string `json:"url"`
+	ConfigFile  string `json:"config_file"`
 	Certificate []byte `json:"certificate,omitempty"`
 }
 
@@ -55,7 +56,7 @@ func whereaboutsOf(cfg *config.Config) whereabouts {
 func announce(home config.Home, cfg config.Config, at net.Addr) (withdraw func(), err error) {
 	cfg.Listen = at.String()
 	w := whereaboutsOf(&cfg)
-	w.PID = os.Getpid()
+	w.PID, w.ConfigFile = os.Getpid(), home.ConfigFile
 	text, err := json.Marshal(w)
 	if err == nil {
 		err = files.Replace(whereaboutsFile(home), append(text, '\n'))
@@ -63,8 +64,16 @@ func announce(home config.Home, cfg config.Config, at net.Addr) (withdraw func()
 	return func() { _ = os.Remove(whereaboutsFile(home)) }, err
 }
 
-func readWhereabouts(home config.Home) (w whereabouts, err error) {
-	if text, err := os.ReadFile(whereaboutsFile(home)); err == nil && json.Unmarshal(text, &w) == nil {
+// announced reads what a server left, which may since have crashed.
+func announced(home config.Home) (w whereabouts, ok bool) {
+	text, err := os.ReadFile(whereaboutsFile(home))
+	ok = err == nil && json.Unmarshal(text, &w) == nil
+	return w, ok
+}
+
+func readWhereabouts(home config.Home) (whereabouts, error) {
+	w, ok := announced(home)
+	if ok {
 		return w, nil
 	}
 	cfg, err := config.Load(home) // the server could not write to its home

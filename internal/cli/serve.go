@@ -50,7 +50,7 @@ func (e *env) serve(ctx context.Context) (err error) {
 	defer signal.Stop(hangups)
 	signal.Ignore(syscall.SIGPIPE) // a log that nobody reads any more is no reason to drop turns
 
-	home, err := e.home()
+	home, err := config.FindHome(e.homeFlag, e.configFlag)
 	if err != nil {
 		return err
 	}
