@@ -39,12 +39,11 @@ func TestAFailoverAppearsLive(t *testing.T) {
 	p.shows(".timeline .returns", "can serve again")
 }
 
-func TestAResendForAMoveIsNoFailure(t *testing.T) {
-	proxy, spendA := twoAccounts(t)
-	client := proxy.Client(proxytest.WebSocket, "thread-1")
-	say(t, client)
-	spendA()
-	say(t, client)
+func TestAskingForAResendIsNoFailure(t *testing.T) {
+	proxy, _ := twoAccounts(t)
+	// A thread's resend is recorded as part of the turn that follows, so this has none.
+	client := proxy.Client(proxytest.WebSocket, "")
+	client.Raw([]byte(`{"type":"response.create","model":"gpt-sim-classic","previous_response_id":"resp_gone","input":[]}`))
 	p := signedIn(t, proxy)
 	p.visit("turns")
 	p.shows(".row .badge", "Resend asked")

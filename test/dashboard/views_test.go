@@ -89,6 +89,14 @@ func TestEveryViewFitsPoolsOfAnySize(t *testing.T) {
 			p := signedIn(t, mixedPool(t, size))
 			p.until("document.querySelectorAll('.card').length === %d", size)
 			p.checkViews(fmt.Sprint(size))
+			if size == 50 {
+				p.visit("pool")
+				p.choose("show", "out")
+				p.until("document.querySelector('[data-status=paused]') && !document.querySelector('[data-status=ready]')")
+				p.visit("turns")
+				p.click(".older")
+				p.shows(".pager", "Newest")
+			}
 		})
 	}
 }

@@ -65,7 +65,7 @@ function options({ labels, format, bars, top, colours = palette }, period, width
   return {
     width,
     height,
-    padding: [12, 16, 0, 0],
+    padding: [12, 20, 0, 0],
     series: [{ label: "", value: (_, time) => (time ? new Date(time * 1000).toLocaleString(undefined, when) : "") }, ...series],
     scales: { x: { range: period }, y: { range: (_, _least, most) => [0, top ?? (most * 1.1 || 1)] } },
     cursor: { y: false, drag: { x: false } },

@@ -3,7 +3,7 @@ import { capital, countdown, moment, money, percent, plural, windowName } from "
 import { act } from "../state.js";
 import { badge, el, link, meter, prose } from "../ui.js";
 
-/** @import { Account, Budget, Pool, Standing, Tone, UsageWindow } from "../types.js" */
+/** @import { Account, Budget, Content, Pool, Standing, Tone, UsageWindow } from "../types.js" */
 
 /** @type {Record<string, Tone>} */
 const tones = { ready: "good", backoff: "warn", cooling: "warn", capped: "warn", needs_login: "bad" };
@@ -31,7 +31,7 @@ export function accountCard(a, pool) {
     { key: a.id, "data-account": a.id, "data-status": status, "aria-label": a.id },
     el(
       "header",
-      el("h3.clip", { title: a.id }, a.id),
+      el("h3.clip", { title: `${a.id}: ${about(a)}` }, a.id),
       a.pinned && badge("info", "Pinned"),
       badge(tones[status] ?? "calm", capital(status.replace("_", " "))),
     ),
@@ -49,7 +49,7 @@ function about(a) {
   return parts.filter(Boolean).join(" · ");
 }
 
-/** @param {string} name @param {string} value @param {string | undefined} resetsAt @param {import("../types.js").Content} bar */
+/** @param {string} name @param {Content} value @param {string | undefined} resetsAt @param {Content} bar */
 const gauge = (name, value, resetsAt, bar) =>
   el(
     "div.gauge",
@@ -63,7 +63,7 @@ const gauge = (name, value, resetsAt, bar) =>
 function windowBar(window, scope, threshold, cap) {
   const [name, used] = [capital(windowName(window, scope)), window.used_percent];
   const bar = meter(`${name} used`, used, toneOf(used, threshold || 100, cap ?? 100), cap);
-  return gauge(name, `${percent(used)} used`, window.resets_at, bar);
+  return gauge(name, [percent(used), el("span.wordy", " used")], window.resets_at, bar);
 }
 
 /** @param {string} name @param {Budget} budget */

@@ -52,11 +52,14 @@ function explanation({ account, reason, left, busy, until, verdicts }) {
     busy && "The turn would wait for a free slot.",
     until && `It could be served in ${countdown(until)}.`,
   ];
-  const others = verdicts
-    .toSorted((a, b) => Number(b.eligible) - Number(a.eligible))
-    .map((v) => [el("strong", v.account), v.eligible ? badge("good", "Yes") : badge("calm", "No"), prose(v.reason)]);
+  const eligibleFirst = verdicts.toSorted((a, b) => Number(b.eligible) - Number(a.eligible));
+  const others = [...Map.groupBy(eligibleFirst, (v) => v.reason).values()].map((alike) => [
+    el("strong", alike.map((v) => v.account).join(", ")),
+    alike[0].eligible ? badge("good", "Could serve") : badge("calm", "Out"),
+    prose(alike[0].reason),
+  ]);
   return [
     decision(account ? "good" : "bad", account ? `To ${account}` : "Nowhere", sentences.filter(Boolean).join(" ")),
-    others.length > 0 && el("div.panel.verdicts", table(["Account", "Could serve", "Why not chosen"], others)),
+    others.length > 0 && el("div.panel.verdicts", table(["Account", "For this turn", "Why not chosen"], others)),
   ];
 }

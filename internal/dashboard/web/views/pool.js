@@ -61,7 +61,7 @@ function outlook(pool, { next, today }) {
 function otherProviders({ accounts }) {
   const names = new Set(accounts.filter((a) => a.provider !== "openai" && serves(a)).map((a) => a.provider));
   const apart = names.size > 0 && accounts.some((a) => a.provider === "openai");
-  return apart && ` The models of ${new Intl.ListFormat("en").format(names)} are available besides.`;
+  return apart && ` Other providers that can serve: ${[...names].join(", ")}.`;
 }
 
 /** @param {Pool} pool */
@@ -87,11 +87,11 @@ function accounts(pool, params) {
     el(
       "div.section-title",
       el("h2", "Accounts"),
-      el("span.muted", `strategy ${pool.strategy}`),
+      el("span.muted.clip", `strategy ${pool.strategy}`),
       (length > many || show) && choice("Show", "show", params, choices),
     ),
     el(
-      length > many ? "div.cards.compact" : "div.cards",
+      length > many ? "div.panel.cards.compact" : "div.cards",
       shown.map((a) => accountCard(a, pool)),
     ),
   );

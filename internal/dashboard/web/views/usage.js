@@ -55,10 +55,17 @@ const totals = (t) =>
 /** @param {string} time */
 const seconds = (time) => Date.parse(time) / 1000;
 
+/** Leaves out the time before the first record, so that a young ledger still fills its charts. @param {Usage} usage */
+function periodOf(usage) {
+  const [since, until] = [seconds(usage.since), seconds(usage.until)];
+  const firsts = [...usage.by_hour.slice(0, 1).map((line) => seconds(line.name)), ...usage.windows.map((w) => w.times[0])];
+  return /** @type {[number, number]} */ ([Math.max(since, Math.min(...firsts, until - 12 * hour)), until]);
+}
+
 /** Has a place for each hour, or each day of a long period, with or without turns. @param {Usage} usage */
 function buckets(usage) {
-  const [since, until] = [seconds(usage.since), seconds(usage.until)];
-  const daily = until - since > 8 * 24 * hour;
+  const [since, until] = periodOf(usage);
+  const daily = until - seconds(usage.since) > 8 * 24 * hour;
   const [lines, step] = daily ? [usage.by_day, 24 * hour] : [usage.by_hour, hour];
   const start = (/** @type {Line} */ line) => seconds(daily ? `${line.name}T00:00` : line.name);
   const first = start(lines[0]) - step * Math.max(0, Math.ceil((start(lines[0]) - since) / step));
@@ -95,7 +102,7 @@ function turnCharts(usage) {
 
 /** One chart for each length of window, with as many accounts as there are colours. @param {Usage} usage */
 function windowCharts(usage) {
-  const period = /** @type {[number, number]} */ ([seconds(usage.since), seconds(usage.until)]);
+  const period = periodOf(usage);
   return ["weekly", "monthly", "short"].map((name) => {
     const all = usage.windows.filter((w) => w.scope === "shared" && w.window === name);
     if (all.length === 0) return null;
