@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -55,6 +56,9 @@ func (a *App) adminToken() string {
 		return token
 	}
 	token := rand.Text()
+	if a.replica != nil {
+		token = cmp.Or(a.replica.AdminToken(), token)
+	}
 	if err := files.Replace(path, []byte(token+"\n")); err != nil {
 		a.log.Warn("the admin token cannot be saved, so no command can act on this proxy", zap.Error(err))
 	}

@@ -108,6 +108,15 @@ func newClient(url string) (*redis.Client, error) {
 // Name tells this run of this replica from all others.
 func (r *Replica) Name() string { return r.name }
 
+// AdminToken is the same on every replica, so that it works through a load
+// balancer. It is empty without a secret.
+func (r *Replica) AdminToken() string {
+	if r.cipher == nil {
+		return ""
+	}
+	return r.cipher.admin
+}
+
 // Start runs the first round, which fetches the logins. It fails if the secret or
 // the format does not fit, but not because Redis is away.
 func (r *Replica) Start() error {

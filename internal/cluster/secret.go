@@ -17,6 +17,7 @@ const minSecret = 32
 type sealer struct {
 	aead     cipher.AEAD
 	proof    string // is the same for the same secret, and tells nothing of the key
+	admin    string // likewise
 	variable string
 }
 
@@ -30,13 +31,13 @@ func newSealer(variable string) (*sealer, error) {
 		return nil, fmt.Errorf("%w: the variable %s %s; give every replica the same secret, such as one from `openssl rand -hex 32`",
 			errMisfit, variable, fault)
 	}
-	keys, err := hkdf.Key(sha256.New, []byte(secret), nil, "ocx-proxy cluster", 64)
+	keys, err := hkdf.Key(sha256.New, []byte(secret), nil, "ocx-proxy cluster", 96)
 	if err != nil {
 		return nil, err
 	}
 	block, _ := aes.NewCipher(keys[:32]) // it has a key's length
 	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &sealer{aead: aead, proof: hex.EncodeToString(keys[32:]), variable: variable}, err
+	return &sealer{aead: aead, proof: hex.EncodeToString(keys[32:64]), admin: hex.EncodeToString(keys[64:]), variable: variable}, err
 }
 
 // seal binds text to a name, so that one account's record cannot pass for another's.
