@@ -1,0 +1,49 @@
+package codex
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ocxproxy/ocx-proxy/internal/codextest"
+	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+)
+
+func TestTheTUIReachesThePoolThoughItsOwnLoginIsSpent(t *testing.T) {
+	w := newWorld(t, fakebackend.Options{TLS: true}, "a")
+	own := w.Backend.AddLogin("own")
+	w.Backend.SetRows(fakebackend.LiteRow(fakebackend.LiteModel), fakebackend.LiteRow(fakebackend.ReserveModel).With("visibility", "hide"))
+	w.install(own, "model = '"+fakebackend.LiteModel+"'", codextest.BaseURL(w.Backend.ChatGPTURL()+"/codex"))
+	w.codex.TrustDir()
+
+	// Without the proxy: a thread is made, and then the banner takes the model away.
+	ui := w.codex.Open()
+	ui.Await(fakebackend.LiteModel)
+	ui.Say("an older thread")
+	ui.Await("Hello from own")
+	ui.Close()
+	own.Spend(time.Now().Add(time.Hour))
+	own.SetUsage(fakebackend.Reserve, fakebackend.Weekly(0))
+	ui = w.codex.Open()
+	ui.Await("switched to Luna Reserve")
+	ui.Close()
+
+	w.serve(fmt.Sprintf("network: {ca_file: %q}", filepath.Join(w.codex.Home, "ca.pem")))
+	w.ocx("sync", "--force")
+	w.Backend.Forget()
+	ui = w.codex.Open()
+	ui.Await(fakebackend.LiteModel)
+	ui.Say("a newer thread")
+	if screen := ui.Await("Hello from a "); strings.Contains(screen, "eserve") {
+		t.Errorf("the reserve is on the screen:\n%s", screen)
+	}
+	for _, turn := range w.Backend.Turns() {
+		if turn.Model != fakebackend.LiteModel && !strings.Contains(string(turn.Body), "thread_title") {
+			t.Errorf("%s got a turn on %s", turn.Account, turn.Model)
+		}
+	}
+	ui.Say("/resume")
+	ui.Await("an older thread")
+}
