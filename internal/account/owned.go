@@ -60,7 +60,7 @@ func (f File) Replace(ctx context.Context, text []byte) (done bool, err error) {
 		return files.Replace(f.Path, text)
 	})
 	if err != nil && !done {
-		return false, nil //nolint:nilerr // the lock is busy
+		return false, nil // the lock is busy
 	}
 	return done && err == nil, err
 }
