@@ -161,7 +161,8 @@ func (f *faultRun) storm() {
 	chores.Go(func() { f.every(ctx, 400*time.Millisecond, func() error { return f.passCap(ctx) }) })
 	for client := range clients {
 		talks.Go(func() {
-			for n := 0; f.converse(f.newThread(fmt.Sprintf("thread-%d-%d", client, n), (client+n)%2 == 0), 1+n%7); n++ {
+			for n, more := 0, true; more; n++ {
+				more = f.converse(f.newThread(fmt.Sprintf("thread-%d-%d", client, n), (client+n)%2 == 0), 1+n%7)
 			}
 		})
 	}
