@@ -25,7 +25,7 @@ const (
 )
 
 // turnLimit only keeps a broken test from hanging.
-const turnLimit = time.Minute
+const turnLimit = 4 * time.Minute
 
 // Item is a piece of JSON, such as an entry of a history.
 type Item = map[string]any

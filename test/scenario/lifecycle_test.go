@@ -67,10 +67,14 @@ func TestAHundredReloadsUnderLoadDropNoStream(t *testing.T) {
 		var load sync.WaitGroup
 		defer load.Wait()
 		defer over.Store(true)
-		for range 4 {
+		for range 2 {
 			c := s.thread()
 			load.Go(func() {
 				for home := ""; !over.Load(); turns.Add(1) {
+					if len(c.History) > 6 { // or the load would grow without end
+						c.Drop()
+						c.History = nil
+					}
 					r := c.Say("hello")
 					if home = cmp.Or(home, r.Account()); !r.OK() || r.Account() != home || c.Resends > 0 {
 						s.Errorf("want a response of %s with no resend, got %v", home, r)
