@@ -83,7 +83,8 @@ func TestAnotherReplicaTakesOverTheLeaseOfADeadOne(t *testing.T) {
 	t.Parallel()
 	w := newCluster(t)
 	a := w.logins("a")[0]
-	survivor, doomed := w.replicas(1, a)[0], w.home()
+	doomed := w.home()
+	doomed.Save(a)
 	process := doomed.StartBinary(w.settings...)
 	w.say(doomed, "t")
 	gate := holdRefresh(w, a)
@@ -96,7 +97,10 @@ func TestAnotherReplicaTakesOverTheLeaseOfADeadOne(t *testing.T) {
 	}
 
 	gate.Open()
-	w.say(survivor, "t")
+	successor := w.start(w.home())
+	w.settle()
+	w.say(successor, "t")
+	wantRefreshes(w, a, 2) // the first never got as far as spending the token
 }
 
 func TestNoTokenIsSpentWhileRedisIsAway(t *testing.T) {
