@@ -138,6 +138,9 @@ func (s *setup) owner() string {
 	return ""
 }
 
+// SameAddress reports whether two URLs lead to the same host and port.
+func SameAddress(a, b string) bool { return address(a) != "" && address(a) == address(b) }
+
 // address returns a URL's host and port, with the usual names of this machine made one.
 func address(rawURL string) string {
 	u, err := url.Parse(rawURL)

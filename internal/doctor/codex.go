@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/ocxproxy/ocx-proxy/catalog"
@@ -33,10 +34,11 @@ func (x *exam) checkCodex(ctx context.Context) {
 
 func (x *exam) checkRoute(ctx context.Context) {
 	at := x.codex.URL
+	ours := codexhome.SameAddress(at, x.ProxyURL) && strings.HasPrefix(at, "https:") == strings.HasPrefix(x.ProxyURL, "https:")
 	switch {
-	case at == x.ProxyURL && x.cfg != nil && codexsync.NeedsKey(x.cfg) && !codexsync.KnowsKey(x.cfg, x.codex.Key):
+	case ours && x.cfg != nil && codexsync.NeedsKey(x.cfg) && !codexsync.KnowsKey(x.cfg, x.codex.Key):
 		x.find(Error, "run `ocx sync`", "the proxy requires a key, and Codex has no valid one")
-	case at == x.ProxyURL:
+	case ours:
 		x.fine("Codex is routed through the proxy, in %s mode", x.codex.Mode)
 	case isProxy(ctx, at):
 		x.find(Warning, "if that is not meant, run `ocx sync`", "Codex is routed to %s, which is not the address of this home's proxy", at)

@@ -85,7 +85,9 @@ func (p *patient) accounts(statuses ...routing.Status) {
 }
 
 func TestASoundSetUpHasNoFault(t *testing.T) {
-	report := Examine(t.Context(), newPatient(t).Facts)
+	p := newPatient(t)
+	p.ProxyURL = strings.Replace(p.ProxyURL, "127.0.0.1", "localhost", 1)
+	report := Examine(t.Context(), p.Facts)
 	if !report.OK || slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.Level != OK }) {
 		t.Errorf("got %+v", report)
 	}

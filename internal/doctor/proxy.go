@@ -67,7 +67,8 @@ func (x *exam) checkAccount(a admin.Account) {
 	shared := a.Scopes[routing.Shared]
 	switch err := x.LoginErrors[a.ID]; {
 	case shared.Status != routing.Ready:
-		x.find(Warning, accountCure(a, shared.Status), "%s: %s", a.ID, cmp.Or(shared.Reason, string(shared.Status)))
+		cure := accountCure(a, shared.Status)
+		x.find(Warning, cure, "%s: %s", a.ID, cmp.Or(strings.TrimSuffix(shared.Reason, "; "+cure), string(shared.Status)))
 	case err != nil:
 		x.find(Warning, "check your connection and network.proxy, then try `ocx account refresh "+a.ID+"`", "%v", err)
 	default:
