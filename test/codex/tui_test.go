@@ -44,6 +44,7 @@ func TestTheTUIReachesThePoolThoughItsOwnLoginIsSpent(t *testing.T) {
 			t.Errorf("%s got a turn on %s", turn.Account, turn.Model)
 		}
 	}
+	ui.Await("Worked for") // until then Codex refuses /resume
 	ui.Say("/resume")
 	ui.Await("an older thread")
 }
