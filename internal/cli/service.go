@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -138,7 +139,7 @@ func (e *env) offerRestore(ctx context.Context) bool {
 	e.err.print("Codex still points at the proxy. Run `ocx restore` now? [Y/n] ")
 	select {
 	case answer, ok := <-e.typedLines(ctx):
-		return ok && strings.HasPrefix("yes", strings.ToLower(strings.TrimSpace(answer)))
+		return ok && slices.Contains([]string{"", "y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 	case <-ctx.Done():
 		return false
 	}

@@ -11,14 +11,13 @@ import (
 	"github.com/ocxproxy/ocx-proxy/internal/fakebackend"
 )
 
-// ocx runs a command that must succeed, and returns all that it printed.
-func (w *world) ocx(args ...string) string {
+// ocx runs a command that must succeed.
+func (w *world) ocx(args ...string) {
 	w.t.Helper()
 	output, err := w.Command("ocx", args...).CombinedOutput()
 	if err != nil {
 		w.t.Fatalf("ocx %v: %v\n%s", args, err, output)
 	}
-	return string(output)
 }
 
 func (w *world) codexConfig() []byte {
