@@ -8,9 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"sync"
 	"sync/atomic"
 )
+
+// smallBody is what fits in the transport's buffer beside the headers. The two go
+// out in one write, but only if the body is a bytes.Reader.
+const smallBody = 3 << 10
 
 // ErrUnreachable marks a request that was never sent, because the host could not
 // be found, connected to or trusted.
@@ -21,6 +24,10 @@ var ErrUnreachable = errors.New("the network cannot reach the upstream")
 func (c *Client) Post(ctx context.Context, r *Request) (*Response, error) {
 	body := &loan{data: r.Body}
 	open := func() (io.ReadCloser, error) { return &loanReader{loan: body}, nil }
+	if len(r.Body) < smallBody {
+		own := bytes.Clone(r.Body)
+		open = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(own)), nil }
+	}
 	request := &http.Request{
 		Method: http.MethodPost, URL: c.endpoint(r.Account).url(r), Header: c.header(r),
 		ContentLength: int64(len(r.Body)), GetBody: open,
@@ -56,33 +63,3 @@ func (c *Client) roundTrip(ctx context.Context, request *http.Request) (*Respons
 	}
 	return c.newResponse(reply, unhook, cancel), nil
 }
-
-// A loan is a request body that its owner can take back. The transport may still
-// be sending after a reply has come, and keeps the request for as long as that lasts.
-type loan struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (l *loan) recall() {
-	if l != nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.data = nil
-	}
-}
-
-type loanReader struct {
-	*loan
-	offset int
-}
-
-func (r *loanReader) Read(p []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	n, err := bytes.NewReader(r.data).ReadAt(p, int64(r.offset))
-	r.offset += n
-	return n, err
-}
-
-func (r *loanReader) Close() error { return nil }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	readSize = 16 << 10
+	readSize = 8 << 10
 
 	// lingerTime is how long the end of a body may trail its last event, before
 	// the connection is given up rather than reused.
@@ -86,8 +86,8 @@ func (r *Response) Forget() { r.sent.recall() }
 // Close ends the reply, whose events must not be used or waited for any more. If
 // it was read to its last event, the connection is kept for another request.
 func (r *Response) Close(finished bool) {
-	r.Forget()
 	r.close(finished)
+	r.Forget()
 }
 
 // An endReader notes when its source has ended.

@@ -112,12 +112,15 @@ type Tokens struct {
 
 // ReadTokens reads the usage of a response object.
 func ReadTokens(response []byte) Tokens {
-	usage := Peek(response, "usage")
-	count := func(path ...string) int64 { return int64(min(max(0, Number(Peek(usage, path...))), 1e12)) }
+	usage, err := ParseObject(Peek(response, "usage"))
+	if err != nil {
+		return Tokens{}
+	}
+	count := func(raw []byte) int64 { return int64(min(max(0, Number(raw)), 1e12)) }
 	return Tokens{
-		Input:     count("input_tokens"),
-		Cached:    count("input_tokens_details", "cached_tokens"),
-		Output:    count("output_tokens"),
-		Reasoning: count("output_tokens_details", "reasoning_tokens"),
+		Input:     count(usage.Get("input_tokens")),
+		Cached:    count(Peek(usage.Get("input_tokens_details"), "cached_tokens")),
+		Output:    count(usage.Get("output_tokens")),
+		Reasoning: count(Peek(usage.Get("output_tokens_details"), "reasoning_tokens")),
 	}
 }

@@ -17,6 +17,7 @@ func closingQuote(b []byte) int {
 		if (at-slashes)%2 == 0 {
 			return at
 		}
-		from = at + 1
+		// Source code has an escaped quote every few dozen bytes.
+		from = at + 1 + skipEscapedQuotes(b[at-1:])
 	}
 }

@@ -128,9 +128,18 @@ func (s *scanner) scalar() error {
 	if n < 0 {
 		return errCutShort
 	}
-	if !json.Valid(s.data[s.pos : s.pos+n]) {
+	if !isScalar(s.data[s.pos : s.pos+n]) {
 		return s.unexpected()
 	}
 	s.pos += n
 	return nil
+}
+
+func isScalar(token []byte) bool {
+	switch string(token) {
+	case "true", "false", "null":
+		return true
+	default:
+		return json.Valid(token)
+	}
 }
