@@ -65,10 +65,11 @@ func New(parts Parts, cfg *config.Config) *Server {
 		WriteTimeout:    cfg.Timeouts.Client, // a stream renews it with each write
 		IdleTimeout:     idleTimeout,
 		ReadBufferSize:  maxHeader,
-		WriteBufferSize: 17 << 10, // one read from the upstream, with its framing
+		WriteBufferSize: 9 << 10, // one read from the upstream, with its framing
 
 		// The handler reads bodies itself, once the guard has let the client in.
 		StreamRequestBody:            true,
+		MaxRequestBodySize:           1, // all that fasthttp may read ahead
 		DisablePreParseMultipartForm: true,
 
 		NoDefaultServerHeader: true,
