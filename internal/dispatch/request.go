@@ -11,6 +11,7 @@ import (
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 	"github.com/ocxproxy/ocx-proxy/internal/history"
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
+	"github.com/ocxproxy/ocx-proxy/routing"
 )
 
 // Responses is the path of a turn proper. Any other is one of Codex's side endpoints.
@@ -47,9 +48,9 @@ func (t *turn) read() error {
 	switch {
 	case t.model == "" && r.Path == Responses:
 		return badRequest("missing_model", "The request names no model. Set `model` to a string; `ocx models` lists the names.")
-	case len(t.model) > maxModelName:
+	case len(t.model) > maxModelName || printable(t.model) != t.model:
 		t.model = ""
-		return badRequest("invalid_model", "The model's name is longer than %d bytes; `ocx models` lists the names.", maxModelName)
+		return badRequest("invalid_model", "The model's name has a control character, or more than %d bytes; `ocx models` lists the names.", maxModelName)
 	case body.Count("model") > 1:
 		return badRequest("invalid_model", "The request has more than one `model` field. Send one.")
 	}
@@ -80,7 +81,11 @@ func (t *turn) identify() {
 		t.origin = t.origins.of(t.previous)
 		id = cmp.Or(id, t.origin.thread)
 	}
-	t.thread = t.Threads.Get(t.threadKey(id), t.began)
+	key := t.threadKey(id)
+	if t.Claim != nil { // another replica may know the thread's history and its combo's target
+		t.Claim(t.ctx, routing.Request{Thread: key, Aside: true})
+	}
+	t.thread = t.Threads.Get(key, t.began)
 	t.aside = t.request.Path != Responses || wire.Text(wire.Peek(metadata, "thread_source")) == "thread_title"
 }
 

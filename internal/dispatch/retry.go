@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -105,13 +106,26 @@ func (a *attempt) afterCredential(f *failure) step {
 func (a *attempt) afterTransient() step {
 	a.leg.transients++
 	switch {
-	case a.leg.transients >= maxTransients || !a.resends.allow(a.now()):
+	case a.leg.transients >= maxTransients:
 		return nextTarget
+	case !a.resends.allow(a.now()):
+		return a.afterBudget()
 	case a.bound() && a.leg.once("transient", ""):
 		return resend
 	default:
 		return nextAccount
 	}
+}
+
+// afterBudget still lets a turn go to an account that shows no sign of trouble.
+// The budget is there to spare an upstream that is failing, not to lose turns.
+func (a *attempt) afterBudget() step {
+	request := a.routingRequest(*a.leg)
+	request.Tried = append(slices.Clip(request.Tried), a.account.ID)
+	if a.Pool.Preview(request, a.now()).Failing {
+		return nextTarget
+	}
+	return nextAccount
 }
 
 // afterLostSocket resends on a new connection, unless the request builds on a
