@@ -12,16 +12,12 @@ import (
 	"sync"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/testkit"
 )
 
 func TestMain(m *testing.M) {
-	// fasthttp's two housekeepers sleep on after a server has shut down.
-	goleak.VerifyTestMain(m,
-		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"),
-		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.(*workerPool).Start.func2"))
+	testkit.FailOnLeaks(m)
 }
 
 // start runs a demo until it has greeted.

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/ocxproxy/ocx-proxy/internal/launch"
+	"github.com/ocxproxy/ocx-proxy/internal/testkit"
 )
 
 const binVariable = "OCX_TEST_BIN"
@@ -29,7 +30,7 @@ func Main(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+	testkit.FailOnLeaks(m, goleak.Cleanup(func(code int) {
 		_ = os.RemoveAll(dir)
 		os.Exit(code)
 	}))

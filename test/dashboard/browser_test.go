@@ -14,7 +14,6 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
-	"go.uber.org/goleak"
 
 	"github.com/ocxproxy/ocx-proxy/internal/proxytest"
 	"github.com/ocxproxy/ocx-proxy/internal/testkit"
@@ -29,10 +28,7 @@ var browser struct {
 }
 
 func TestMain(m *testing.M) {
-	// fasthttp's two housekeepers sleep on after a server has shut down.
-	goleak.VerifyTestMain(thenStopBrowser{m},
-		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"),
-		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.(*workerPool).Start.func2"))
+	testkit.FailOnLeaks(thenStopBrowser{m})
 }
 
 type thenStopBrowser struct{ *testing.M }

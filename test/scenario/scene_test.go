@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/jonboulle/clockwork"
-	"go.uber.org/goleak"
 
 	"github.com/ocxproxy/ocx-proxy/internal/admin"
 	fake "github.com/ocxproxy/ocx-proxy/internal/fakebackend"
@@ -37,10 +36,7 @@ func TestMain(m *testing.M) {
 	for _, name := range []string{"PATH", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
 		_ = os.Unsetenv(name)
 	}
-	// fasthttp keeps a clock for the whole process, and its janitor wakes up late to stop.
-	goleak.VerifyTestMain(m,
-		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.updateServerDate.func1"),
-		goleak.IgnoreAnyFunction("github.com/valyala/fasthttp.(*workerPool).Start.func2"))
+	testkit.FailOnLeaks(m)
 }
 
 // noon is when each scene begins, far from the midnight at which budgets return.
