@@ -38,7 +38,7 @@ func ledger(args []string, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		_, report, err := timeGet(proxy.origin + "/usage?days=30")
+		_, report, err := timeGet(proxy.origin + "/usage?since=30d")
 		if counted := int(wire.Number(wire.Peek(report, "total", "requests"))); err != nil || counted != *turns {
 			return errors.Join(err, fmt.Errorf("/usage counts %d of %d turns", counted, *turns))
 		}
@@ -47,7 +47,7 @@ func ledger(args []string, out io.Writer) error {
 			return err
 		}
 		fmt.Fprintf(out, "%d turns over 28 days, of 20 accounts, 4 models and 3 keys, in %d MiB.\n\n| Route | ms | Target |\n|---|---|---|\n", *turns, info.Size()/mib)
-		for _, path := range []string{"/usage", "/usage?days=30", "/requests", "/requests?account=account-007", "/requests?thread=thread-3"} {
+		for _, path := range []string{"/usage", "/usage?since=30d", "/requests", "/requests?account=account-007", "/requests?thread=thread-3"} {
 			var took series
 			for range 11 {
 				ms, _, err := timeGet(proxy.origin + path)

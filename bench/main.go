@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/ocxproxy/ocx-proxy/bench/faults"
 	"github.com/ocxproxy/ocx-proxy/bench/sim"
 )
 
@@ -27,7 +28,7 @@ Give a command -h for its flags.
 func main() {
 	commands := map[string]func(args []string, out io.Writer) error{
 		"speed": speed, "scale": scale, "memory": memory, "ledger": ledger,
-		"sim": sim.Run,
+		"sim": sim.Run, "faults": faults.Run, "crashes": faults.RunCrashes,
 	}
 	name, args := "speed", os.Args[1:]
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {

@@ -39,7 +39,9 @@ func (g *gauge) turns(n, atOnce, firstThread int) error {
 }
 
 func memory(args []string, out io.Writer) error {
-	_ = flag.NewFlagSet("memory", flag.ExitOnError).Parse(args) // it exits on an error
+	flags := flag.NewFlagSet("memory", flag.ExitOnError)
+	long := flags.Bool("long", false, "also see whether memory levels off, which takes minutes")
+	_ = flags.Parse(args) // it exits on an error
 	code, err := sourceCode()
 	if err != nil {
 		return err
@@ -64,7 +66,7 @@ func memory(args []string, out io.Writer) error {
 			g.idle, _ = g.read()
 			return errors.Join(measure(g), g.err)
 		}
-		return errors.Join(
+		err := errors.Join(
 			with(held, func(g *gauge) error {
 				row("Idle", g.idle/mib, 25, " MiB")
 				each, err := g.holdStreams(5000)
@@ -82,8 +84,13 @@ func memory(args []string, out io.Writer) error {
 				row("Peak under 60 turns of 20 MB, six at once", peak/mib, 350, " MiB")
 				return err
 			}),
-			with(sized(10*mb), func(g *gauge) error { return g.levelOff(out, code) }),
 		)
+		if err != nil || !*long {
+			return err
+		}
+		w := sized(10 * mb)
+		w.load.Deltas = 5
+		return with(w, func(g *gauge) error { return g.levelOff(out, code) })
 	})
 }
 

@@ -115,6 +115,7 @@ http {
     location / {
       proxy_pass %s://backend; proxy_http_version 1.1;
       proxy_buffering off; proxy_request_buffering off;
+      client_body_buffer_size 256k; proxy_buffer_size 16k; proxy_buffers 8 16k; # the defaults would cost it more system calls
       proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $upgrading;
     }
   }
