@@ -26,7 +26,6 @@ import (
 
 	"github.com/ocxproxy/ocx-proxy/affinity"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
-	"github.com/ocxproxy/ocx-proxy/internal/store"
 	"github.com/ocxproxy/ocx-proxy/routing"
 )
 
@@ -145,10 +144,10 @@ func (r *Replica) Run(ctx context.Context) {
 	}
 }
 
-// Note hears what has changed in this replica. It does no I/O.
-func (r *Replica) Note(changes store.Changes) {
+// Note hears that this replica has changed, and in which threads. It does no I/O.
+func (r *Replica) Note(threads map[affinity.Key]*affinity.Thread) {
 	r.acted.Store(true)
-	r.threads.note(changes.Threads)
+	r.threads.note(threads)
 }
 
 // Close shares what is left. So a command that acted while no proxy ran tells the

@@ -21,20 +21,18 @@ import (
 	"github.com/ocxproxy/ocx-proxy/routing"
 )
 
-const flushEvery = 500 * time.Millisecond
-
-// Changes is what happened between two flushes. It must not be changed.
-type Changes struct {
-	Health  map[string]routing.Health         // by identity
-	Threads map[affinity.Key]*affinity.Thread // nil for one that was forgotten
-	Turns   []*usage.Turn
-}
+const (
+	flushEvery = 500 * time.Millisecond
+	// tellEvery leaves a cluster most of its second to spread a thread's move.
+	tellEvery = 100 * time.Millisecond
+)
 
 // A Store is an open health.db. It is safe for concurrent use.
 type Store struct {
-	// OnChanges, if set before Run, sees each change once and in order, whether or
-	// not it can be written. It must not block or call the store.
-	OnChanges func(Changes)
+	// OnChanges, if set before Run, hears that health or threads have changed, whether
+	// or not that can be written. It is given each changed thread once, with nil for
+	// one that was forgotten. It must not block, change them or call the store.
+	OnChanges func(map[affinity.Key]*affinity.Thread)
 
 	path  string
 	clock clockwork.Clock
@@ -106,10 +104,20 @@ func (s *Store) view(read func(*bbolt.Tx) error) error {
 func (s *Store) Run(ctx context.Context) {
 	ticker := s.clock.NewTicker(flushEvery)
 	defer ticker.Stop()
+	var tell <-chan time.Time
+	if s.OnChanges != nil {
+		often := s.clock.NewTicker(tellEvery)
+		defer often.Stop()
+		tell = often.Chan()
+	}
 	for {
 		select {
 		case <-ctx.Done():
 			return
+		case <-tell:
+			s.mu.Lock()
+			s.collect()
+			s.mu.Unlock()
 		case <-ticker.Chan():
 			_ = s.Flush() // logged, and kept for Err
 		}
@@ -132,10 +140,11 @@ func (s *Store) flush() error {
 		return s.Err()
 	}
 	fileErr := s.mend()
-	turns := s.collect()
+	s.collect()
 	if fileErr != nil {
 		return s.note(fileErr)
 	}
+	turns := s.ledger.Unsaved()
 	if len(s.health) == 0 && turns.Empty() && s.threads.idle() {
 		return s.note(nil)
 	}
@@ -155,18 +164,15 @@ func (s *Store) flush() error {
 }
 
 // collect adds the latest changes to those that are unsaved.
-func (s *Store) collect() usage.Batch {
-	changes := Changes{Health: s.pool.TakeChanges(), Threads: s.threads.collect()}
-	if len(changes.Health) > 0 {
-		maps.Copy(s.health, changes.Health)
+func (s *Store) collect() {
+	health, threads := s.pool.TakeChanges(), s.threads.collect()
+	if len(health) > 0 {
+		maps.Copy(s.health, health)
 		s.ledger.Observe(s.pool.Snapshot().Accounts, s.clock.Now())
 	}
-	turns := s.ledger.Unsaved()
-	changes.Turns = turns.New
-	if s.OnChanges != nil && len(changes.Health)+len(changes.Threads)+len(changes.Turns) > 0 {
-		s.OnChanges(changes)
+	if s.OnChanges != nil && len(health)+len(threads) > 0 {
+		s.OnChanges(threads)
 	}
-	return turns
 }
 
 // mend gets a file if there is none or it has proved damaged, and has all that

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -166,11 +167,32 @@ func TestAFlushIsOneTransactionAndNoneWhenIdle(t *testing.T) {
 	}
 }
 
+func TestAChangedThreadIsToldAheadOfItsFlushAndStillSaved(t *testing.T) {
+	p := start(t, newPath(t))
+	told := make(chan int, 1)
+	p.OnChanges = func(threads map[affinity.Key]*affinity.Thread) { told <- len(threads) }
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { p.Run(ctx) })
+	p.must(p.clock.BlockUntilContext(ctx, 2))
+	before := p.transactions()
+	p.turn("t")
+	p.clock.Advance(tellEvery)
+	if n, writes := <-told, p.transactions()-before; n != 1 || writes != 0 {
+		t.Errorf("%d threads were told, after %d writes", n, writes)
+	}
+	stop()
+	running.Wait()
+	want := p.state()
+	p.restart().expect(want)
+}
+
 func TestAFailedFlushKeepsItsChangesForTheNext(t *testing.T) {
 	p := start(t, newPath(t))
-	seen := 0
-	p.OnChanges = func(c Changes) { seen += len(c.Turns) }
 	p.eventful()
+	p.must(p.Flush())
+	seen := 0
+	p.OnChanges = func(threads map[affinity.Key]*affinity.Thread) { seen += len(threads) }
 	db := p.file.Load().db
 	db.MaxSize = 1 // as good as a full disk
 	for i := range 500 {
@@ -187,8 +209,8 @@ func TestAFailedFlushKeepsItsChangesForTheNext(t *testing.T) {
 	db.MaxSize = 0
 	p.must(p.Flush())
 	p.must(p.Err())
-	if seen != 501 {
-		t.Errorf("OnChanges saw %d of 501 turns", seen)
+	if seen != 500 {
+		t.Errorf("OnChanges saw %d of 500 threads", seen)
 	}
 	p.restart().expect(want)
 }

@@ -59,9 +59,6 @@ func (l *Ledger) Attach(view View) error {
 
 // A Batch is all that the ledger had not saved at one moment.
 type Batch struct {
-	// New holds the turns that no earlier batch had. They must not be changed.
-	New []*Turn
-
 	entries []entry
 	samples map[slot]point
 	expiry  time.Time
@@ -70,14 +67,8 @@ type Batch struct {
 // Unsaved returns what a store has to write. It comes again until Saved is told of it.
 func (l *Ledger) Unsaved() Batch {
 	l.mu.Lock()
-	b := Batch{entries: l.unsaved, samples: maps.Clone(l.samples), expiry: l.clock.Now().Add(-l.retention)}
-	fresh := l.unsaved[len(l.unsaved)-l.fresh:]
-	l.fresh = 0
-	l.mu.Unlock()
-	for _, e := range fresh {
-		b.New = append(b.New, e.turn)
-	}
-	return b
+	defer l.mu.Unlock()
+	return Batch{entries: l.unsaved, samples: maps.Clone(l.samples), expiry: l.clock.Now().Add(-l.retention)}
 }
 
 // Saved forgets a batch whose transaction was committed.

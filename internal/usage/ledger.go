@@ -34,7 +34,6 @@ type Ledger struct {
 	retention time.Duration
 	last      uint64  // the number of the latest turn
 	unsaved   []entry // shared with readers: appended to or replaced, never written to
-	fresh     int     // how many of the last of them no Batch has had yet
 	dropped   int64
 
 	models      map[string]bool // told apart in modelsHour
@@ -86,7 +85,6 @@ func (l *Ledger) Record(turn *Turn) {
 	l.last++
 	e := entry{number: l.last, hour: hour, model: l.totalsName(t, hour), turn: t}
 	l.unsaved = append(l.unsaved, e)
-	l.fresh = min(l.fresh+1, len(l.unsaved))
 	l.spending(now).add(e.group(), totalsOf(t))
 	for s := range l.subscribers {
 		s.offer(t)
