@@ -138,6 +138,14 @@ func TestAFlushNeitherHidesNorDoublesATurn(t *testing.T) {
 	}
 }
 
+func TestARequestForTheWholeHistoryIsNoFailure(t *testing.T) {
+	r := newRig(t)
+	r.Record(&Turn{Outcome: "refused", Error: "previous_response_not_found"})
+	r.Record(&Turn{Outcome: "refused", Error: "no_usable_account"})
+	r.Record(&Turn{Outcome: "canceled"})
+	same(t, "failed turns", r.report(Filter{}).Total.Failed, 1)
+}
+
 func TestUsageIsBrokenDownByLocalDayAccountModelAndKey(t *testing.T) {
 	r := newRig(t)
 	r.clock.Advance(13*time.Hour + 59*time.Minute)

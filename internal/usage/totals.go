@@ -3,7 +3,7 @@ package usage
 // Totals is the sum of some turns.
 type Totals struct {
 	Requests  int64 `json:"requests"`
-	Failed    int64 `json:"failed_requests"`   // neither a success nor canceled
+	Failed    int64 `json:"failed_requests"`   // see Turn.Failed
 	Unpriced  int64 `json:"unpriced_requests"` // used tokens of a model with no price
 	Input     int64 `json:"input_tokens"`
 	Cached    int64 `json:"cached_tokens"`
@@ -17,7 +17,7 @@ type Totals struct {
 
 func totalsOf(t *Turn) Totals {
 	sum := Totals{Requests: 1, Input: t.Input, Cached: t.Cached, Output: t.Output, Reasoning: t.Reasoning}
-	if t.Outcome != "success" && t.Outcome != "canceled" {
+	if t.Failed() {
 		sum.Failed = 1
 	}
 	if t.CostMicros != nil {

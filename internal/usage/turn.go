@@ -30,6 +30,12 @@ type Turn struct {
 	CostMicros *int64 `json:"cost_micros"` // nil if the model has no price
 }
 
+// Failed reports whether the client was left with an error. A request for the
+// whole history is none: Codex sends that at once, and shows nothing.
+func (t *Turn) Failed() bool {
+	return t.Outcome != "success" && t.Outcome != "canceled" && t.Error != "previous_response_not_found"
+}
+
 // An Attempt is one send to one account.
 type Attempt struct {
 	Account    string  `json:"account"`
