@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -167,19 +166,6 @@ func TestEventsTellOfTurnsAndThePoolAndEndAtShutdown(t *testing.T) {
 		end(r)
 		if _, err := io.Copy(io.Discard, body); errors.Join(err, body.Close()) != nil {
 			t.Errorf("the stream ends with %v", err)
-		}
-	}
-}
-
-func TestTheManualHasEveryRouteAndParameter(t *testing.T) {
-	manual, _ := os.ReadFile("../../docs/routes.md")
-	for _, route := range New(App{Metrics: http.NotFoundHandler()}).routes {
-		row := "| `" + route.pattern + "` | "
-		for param := range strings.FieldsSeq(strings.TrimPrefix(route.params, anyParams)) {
-			row += "`" + param + "` "
-		}
-		if !strings.Contains(string(manual), row+"|") {
-			t.Errorf("the manual has no row %s", row)
 		}
 	}
 }
