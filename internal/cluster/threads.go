@@ -36,9 +36,14 @@ end
 return held`
 
 // Claim agrees with the other replicas on the account of a thread that is new to
-// this one. For any other thread, and while Redis is away, it returns at once.
+// this one. For a request that is aside it only fetches what they know. For a known
+// thread, and while Redis is away, it returns at once.
 func (r *Replica) Claim(ctx context.Context, request routing.Request) {
-	if request.Thread.Thread == "" || request.Only != "" || r.away.Load() != nil {
+	if request.Thread.Thread == "" || r.away.Load() != nil {
+		return
+	}
+	if request.Only != "" {
+		r.threads.meet(request.Thread)
 		return
 	}
 	if _, isNew := r.Pool.Propose(request, r.Clock.Now()); !isNew && r.threads.known(request.Thread) {
@@ -91,6 +96,16 @@ func (t *threads) known(key affinity.Key) bool {
 	defer t.mu.Unlock()
 	_, ok := t.agreed[key]
 	return ok
+}
+
+// meet makes a thread known that names its account, and so leaves no binding to agree on.
+func (t *threads) meet(key affinity.Key) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, ok := t.agreed[key]; !ok {
+		t.agreed[key] = gist{}
+		t.table.Update(key, t.clock.Now(), func(*affinity.Thread) {}) // so that the table's bounds hold for it
+	}
 }
 
 func (t *threads) note(changes map[affinity.Key]*affinity.Thread) {

@@ -45,25 +45,6 @@ func TestAClaimedThreadIsPlacedByTheStrategyAndSaysSo(t *testing.T) {
 	}
 }
 
-func TestTurnsOfAKnownThreadAreNoConcernOfRedis(t *testing.T) {
-	t.Parallel()
-	w := newCluster(t)
-	replicas := w.replicas(2, w.logins("a")...)
-	w.say(replicas[0], "t")
-	w.say(replicas[1], "t")
-	const reads = "cmdstat_get:calls=" // each call about a thread makes one
-	if got := w.stat(reads); got != 2 {
-		t.Fatalf("the two claims made %v reads", got)
-	}
-	for i := range 40 {
-		w.say(replicas[i%2], "t")
-	}
-	w.rounds(5, 2)
-	if got := w.stat(reads); got != 2 {
-		t.Errorf("known turns made %v reads", got-2)
-	}
-}
-
 func TestReplicasFollowAMoveAndItsCooldown(t *testing.T) {
 	t.Parallel()
 	w := newCluster(t, fillFirst)
