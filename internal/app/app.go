@@ -39,6 +39,7 @@ type Options struct {
 	Clock   clockwork.Clock
 	Log     io.Writer
 	Demo    bool // the backend is simulated
+	NoCodex bool // an installed Codex is not asked for its version or its models
 }
 
 // An App is one proxy on one home.
@@ -90,6 +91,7 @@ func Open(options Options) (*App, error) {
 	a.store.Follow(a.pool, a.threads, a.ledger)
 	a.registry = account.NewRegistry(home, clock)
 	a.models = models.Open(home, clock, a.log.Logger)
+	a.models.NoCodex = options.NoCodex
 	a.poller = poller{App: a, due: make(chan struct{}, 1), settled: make(chan struct{})}
 	if cfg.Cluster.RedisURL != "" {
 		a.becomeReplica(cfg.Cluster)

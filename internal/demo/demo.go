@@ -39,13 +39,8 @@ Send a turn yourself:
 Press Ctrl-C to stop.
 `
 
-// Run serves the demo until ctx ends. Meanwhile the process has an empty PATH, or
-// the proxy would ask an installed Codex for its version and its real models.
+// Run serves the demo until ctx ends.
 func Run(ctx context.Context, options Options) error {
-	defer os.Setenv("PATH", os.Getenv("PATH"))
-	if err := os.Setenv("PATH", ""); err != nil {
-		return err
-	}
 	listener, err := listen(options.Listen)
 	if err != nil {
 		return err
@@ -64,7 +59,9 @@ func Run(ctx context.Context, options Options) error {
 	if err := errors.Join(w.furnish(home, listener.Addr()), w.writePast(home)); err != nil {
 		return err
 	}
-	proxy, err := app.Open(app.Options{Home: home, Version: options.Version, Clock: clockwork.NewRealClock(), Log: io.Discard, Demo: true})
+	proxy, err := app.Open(app.Options{
+		Home: home, Version: options.Version, Clock: clockwork.NewRealClock(), Log: io.Discard, Demo: true, NoCodex: true,
+	})
 	if err != nil {
 		return err
 	}

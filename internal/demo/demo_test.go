@@ -71,8 +71,8 @@ func TestItLeavesNoFileAndRunsNoCodex(t *testing.T) {
 	}
 	_, stop := start(t, "127.0.0.1:0")
 	stop()
-	if left, _ := os.ReadDir(dir); len(left) > 0 || os.Getenv("PATH") != bin {
-		t.Errorf("it left %v, and the PATH as %q", left, os.Getenv("PATH"))
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("it left %v", left)
 	}
 }
 

@@ -18,9 +18,12 @@ const testedCodex = "0.177.3"
 
 var errNoCodex = errors.New("no account listed any, and codex is not on the PATH")
 
+// codex is the Codex on the PATH.
+type codex struct{ ignored bool }
+
 // bundledRows returns the rows that the installed Codex ships with.
-func bundledRows(ctx context.Context) ([]json.RawMessage, error) {
-	output, err := runCodex(ctx, "debug", "models", "--bundled")
+func (c codex) bundledRows(ctx context.Context) ([]json.RawMessage, error) {
+	output, err := c.run(ctx, "debug", "models", "--bundled")
 	if err != nil {
 		return nil, err
 	}
@@ -33,8 +36,8 @@ func bundledRows(ctx context.Context) ([]json.RawMessage, error) {
 }
 
 // installedVersion is zero if Codex does not tell.
-func installedVersion(ctx context.Context) version {
-	output, _ := runCodex(ctx, "--version")
+func (c codex) installedVersion(ctx context.Context) version {
+	output, _ := c.run(ctx, "--version")
 	for word := range strings.FieldsSeq(string(output)) {
 		if v := parseVersion(word); v != (version{}) {
 			return v
@@ -43,11 +46,11 @@ func installedVersion(ctx context.Context) version {
 	return version{}
 }
 
-// runCodex gives Codex an empty home, so that it neither writes to the user's
+// run gives Codex an empty home, so that it neither writes to the user's
 // nor trips over the settings there.
-func runCodex(ctx context.Context, args ...string) ([]byte, error) {
+func (c codex) run(ctx context.Context, args ...string) ([]byte, error) {
 	program, err := exec.LookPath("codex")
-	if err != nil {
+	if err != nil || c.ignored {
 		return nil, errNoCodex
 	}
 	home, err := os.MkdirTemp("", "ocx-codex-")

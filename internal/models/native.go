@@ -26,7 +26,7 @@ func gatherNative(ctx context.Context, s setup, earlier sources, seen version) (
 	logins := slices.DeleteFunc(slices.Clone(s.accounts), func(a *account.Account) bool { return a.Kind != account.ChatGPT })
 	fresh.Accounts = map[string]accountList{}
 	if len(logins) > 0 {
-		fresh.ClientVersion = clientVersion(ctx, seen, earlier.ClientVersion)
+		fresh.ClientVersion = s.clientVersion(ctx, seen, earlier.ClientVersion)
 	}
 	answers := askAll(logins, func(a *account.Account) ([]json.RawMessage, error) { return s.fetchRows(ctx, a, fresh.ClientVersion) })
 
@@ -45,7 +45,7 @@ func gatherNative(ctx context.Context, s setup, earlier sources, seen version) (
 	fresh.Native, troubles = soundRows(listed, append(rows, earlier.Native...), troubles)
 	if len(fresh.Native) == 0 {
 		var err error
-		if fresh.Native, err = bundledRows(ctx); err != nil {
+		if fresh.Native, err = s.codex.bundledRows(ctx); err != nil {
 			fresh.Native = earlier.Native
 			if len(earlier.Native) > 0 || !errors.Is(err, errNoCodex) {
 				troubles = append(troubles, fmt.Sprintf("the native models could not be refreshed: %v", err))
@@ -89,8 +89,8 @@ func soundRows(slugs []string, candidates []json.RawMessage, troubles []string) 
 }
 
 // clientVersion is the newest Codex in sight, else the last one asked for.
-func clientVersion(ctx context.Context, seen version, earlier string) string {
-	if installed := installedVersion(ctx); installed.after(seen) {
+func (s setup) clientVersion(ctx context.Context, seen version, earlier string) string {
+	if installed := s.codex.installedVersion(ctx); installed.after(seen) {
 		seen = installed
 	}
 	if seen == (version{}) {

@@ -75,7 +75,7 @@ func (s *Service) seed(ctx context.Context) {
 		return
 	default:
 	}
-	if rows, err := bundledRows(ctx); err == nil {
+	if rows, err := s.codex().bundledRows(ctx); err == nil {
 		s.update(func() {
 			if len(s.sources.Native) == 0 {
 				s.sources.Native = rows

@@ -29,6 +29,9 @@ type Client interface {
 
 // A Service owns the catalog. All its methods are safe for concurrent use.
 type Service struct {
+	// NoCodex, if set before the first call, keeps an installed Codex from being run.
+	NoCodex bool
+
 	path  string
 	clock clockwork.Clock
 	log   *zap.Logger
@@ -52,6 +55,7 @@ type setup struct {
 	cfg      *config.Config
 	accounts []*account.Account
 	client   Client
+	codex    codex
 }
 
 // A signal wakes one goroutine. Signals that it has not yet taken merge.
@@ -84,9 +88,11 @@ func Open(home config.Home, clock clockwork.Clock, log *zap.Logger) *Service {
 // Configure rebuilds the catalog for new settings or accounts from what is at
 // hand, without the network, and has Run refresh it soon.
 func (s *Service) Configure(cfg *config.Config, accounts []*account.Account, client Client) {
-	s.update(func() { s.setup = setup{cfg, accounts, client} })
+	s.update(func() { s.setup = setup{cfg, accounts, client, s.codex()} })
 	s.due.send()
 }
+
+func (s *Service) codex() codex { return codex{ignored: s.NoCodex} }
 
 // Reread takes up a catalog.json that another process has written.
 func (s *Service) Reread() error {
