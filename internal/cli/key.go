@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ocxproxy/ocx-proxy/internal/codexsync"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 )
 
@@ -152,14 +153,24 @@ func (e *env) keyRevokeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			admitted := admitsCodex(home)
 			if err := config.RemoveClientKey(home, args[0]); err != nil {
 				return err
 			}
 			e.reload(cmd.Context(), home)
 			e.out.done("Key %s is revoked.", bold(args[0]))
+			if admitted && !admitsCodex(home) {
+				e.err.warn("Codex on this machine was using it; run `ocx sync`, and restart any Codex that is open.")
+			}
 			return nil
 		},
 	}
+}
+
+// admitsCodex reports whether this machine's Codex has a key that the settings know.
+func admitsCodex(home config.Home) bool {
+	cfg, err := config.Load(home)
+	return err == nil && codexsync.KnowsKey(cfg, inspectCodex(home).Key)
 }
 
 func (e *env) completeKey(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {

@@ -40,7 +40,7 @@ func (e *env) restore(purge, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	plan, err := codexhome.PlanRestore(home, codexhome.RestoreOptions{URL: urlIfKnown(home), Purge: purge})
+	plan, err := codexhome.PlanRestore(home, restoreOptions(home, purge))
 	if err == nil && !dryRun {
 		err = plan.Apply()
 	}
@@ -68,12 +68,28 @@ func (e *env) showRestore(r restoreResult) {
 	}
 }
 
-// urlIfKnown is the proxy's URL, or "" if the settings do not load. The record of
-// the last sync then has to do.
-func urlIfKnown(home config.Home) string {
+// restoreOptions tells what the settings know. If they do not load, the record of
+// the last sync has to do.
+func restoreOptions(home config.Home, purge bool) codexhome.RestoreOptions {
+	options := codexhome.RestoreOptions{Purge: purge}
 	cfg, err := config.Load(home)
 	if err != nil {
-		return ""
+		return options
 	}
-	return cfg.URL()
+	options.URL = cfg.URL()
+	for _, combo := range cfg.Combos {
+		if combo.Alias != "" && !combo.NativeAlias {
+			options.Aliases = append(options.Aliases, combo.Alias)
+		}
+	}
+	return options
+}
+
+// inspectCodex is the zero State if Codex's config.toml cannot be read.
+func inspectCodex(home config.Home) codexhome.State {
+	state, err := codexhome.Inspect(home, restoreOptions(home, false).URL)
+	if err != nil {
+		return codexhome.State{}
+	}
+	return state
 }

@@ -49,7 +49,7 @@ func (e *env) serve(ctx context.Context) (err error) {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 	signal.Ignore(syscall.SIGPIPE) // a log that nobody reads any more is no reason to drop turns
-	app.PaceCollector()
+	app.TuneRuntime()
 
 	home, err := config.FindHome(e.homeFlag, e.configFlag)
 	if err != nil {

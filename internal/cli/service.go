@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/ocxproxy/ocx-proxy/internal/codexhome"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 	"github.com/ocxproxy/ocx-proxy/internal/service"
 )
@@ -186,7 +185,4 @@ func runningAt(ctx context.Context, home config.Home) string {
 	return c.url
 }
 
-func codexIsRouted(home config.Home) bool {
-	state, err := codexhome.Inspect(home, urlIfKnown(home))
-	return err == nil && state.Mode != ""
-}
+func codexIsRouted(home config.Home) bool { return inspectCodex(home).Mode != "" }

@@ -3,12 +3,15 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ocxproxy/ocx-proxy/internal/admin"
 	"github.com/ocxproxy/ocx-proxy/internal/codexhome"
 	"github.com/ocxproxy/ocx-proxy/internal/codexsync"
+	"github.com/ocxproxy/ocx-proxy/internal/config"
 )
 
 func (e *env) syncCommand() *cobra.Command {
@@ -45,14 +48,35 @@ func (e *env) sync(ctx context.Context, options codexsync.Options) error {
 	}
 	result := codexsync.Run(ctx, home, e.clock, options)
 	if result.OK && !result.DryRun && result.Status != codexsync.Skipped {
-		result.ProxyRunning = e.reload(ctx, home)
-	} else {
-		result.ProxyRunning = runningAt(ctx, home) != ""
+		e.reload(ctx, home)
 	}
+	askProxy(ctx, home, &result)
 	if err := e.report(result, func() { e.showSync(result) }); err != nil || result.OK {
 		return err
 	}
 	return errReported
+}
+
+// askProxy adds what only a running proxy knows: it may have started with other
+// settings, and without this shell's variables.
+func askProxy(ctx context.Context, home config.Home, r *codexsync.Result) {
+	c, err := findProxy(ctx, home)
+	if err != nil {
+		return
+	}
+	defer c.close()
+	r.ProxyRunning = true
+	var health admin.Health
+	var pool admin.Pool
+	if !r.OK || c.get(ctx, "/healthz", &health) != nil || c.get(ctx, "/accounts", &pool) != nil {
+		return
+	}
+	r.RestartRequired = len(health.RestartRequired) > 0 && !codexhome.SameOrigin(c.url, r.ProxyURL)
+	for _, warning := range pool.Warnings {
+		if !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(r.Warnings, "The running proxy says: "+warning)
+		}
+	}
 }
 
 func (e *env) showSync(r codexsync.Result) {
@@ -74,9 +98,12 @@ func (e *env) showSync(r codexsync.Result) {
 	if r.DryRun {
 		e.out.line("This was a dry run, so nothing was written.")
 	}
-	if r.ProxyRunning {
+	switch {
+	case r.RestartRequired:
+		e.out.warn("The proxy is running, but not yet at %s. Restart it.", r.ProxyURL)
+	case r.ProxyRunning:
 		e.out.done("The proxy is running.")
-	} else {
+	default:
 		e.out.warn("The proxy is not running. Start it with `ocx serve`, or for good with `ocx service install`.")
 	}
 }
@@ -99,7 +126,9 @@ func (e *env) showRouting(r codexsync.Result) {
 	} else {
 		e.out.line("  In provider mode, Codex has no image tool, and `codex exec resume` of an older thread needs `-c model_provider=openai`.")
 	}
-	e.out.line("  Undo it with `ocx restore`.")
+	if !r.DryRun {
+		e.out.line("  Undo it with `ocx restore`.")
+	}
 }
 
 func (e *env) showEdit(file, backup string) {

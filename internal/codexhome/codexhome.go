@@ -138,8 +138,10 @@ func (s *setup) owner() string {
 	return ""
 }
 
-// SameAddress reports whether two URLs lead to the same host and port.
-func SameAddress(a, b string) bool { return address(a) != "" && address(a) == address(b) }
+// SameOrigin reports whether two URLs lead to the same host and port, in the same protocol.
+func SameOrigin(a, b string) bool {
+	return address(a) != "" && address(a) == address(b) && strings.HasPrefix(a, "https:") == strings.HasPrefix(b, "https:")
+}
 
 // address returns a URL's host and port, with the usual names of this machine made one.
 func address(rawURL string) string {

@@ -1,6 +1,7 @@
 package codexhome
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ocxproxy/ocx-proxy/internal/config"
@@ -8,8 +9,9 @@ import (
 
 // RestoreOptions says how much a restore removes.
 type RestoreOptions struct {
-	URL   string // the proxy's, if known; it finds settings that no sync wrote
-	Purge bool   // also remove the provider table, without which its threads cannot resume
+	URL     string   // the proxy's, if known; it finds settings that no sync wrote
+	Aliases []string // model names without a slash that only the proxy knows
+	Purge   bool     // also remove the provider table, without which its threads cannot resume
 }
 
 // PlanRestore works out the edit that takes Codex off the proxy. It puts back
@@ -21,6 +23,7 @@ func PlanRestore(home config.Home, options RestoreOptions) (*Plan, error) {
 	}
 	plan := newPlan(s)
 	s.restore(options.Purge)
+	s.checkModel(options.Aliases)
 	plan.restores = true
 	plan.removes = s.record.Created && s.String() == ""
 	if options.Purge {
@@ -41,8 +44,11 @@ func (s *setup) restore(purge bool) {
 		s.unrouteTable()
 	}
 	s.record.URL, s.record.Catalog = "", ""
+}
 
-	if model := s.getString("model"); strings.Contains(model, "/") && s.owner() == "" {
+func (s *setup) checkModel(aliases []string) {
+	model := s.getString("model")
+	if (strings.Contains(model, "/") || slices.Contains(aliases, model)) && s.owner() == "" {
 		s.warn("Codex is still set to the model %q, which OpenAI does not know; choose another with /model", model)
 	}
 }

@@ -54,7 +54,9 @@ type Result struct {
 	KeyCreated    string         `json:"key_created,omitempty"` // the name of a new client key
 
 	ProxyURL     string `json:"proxy_url"`
-	ProxyRunning bool   `json:"proxy_running"` // for the caller to fill in
+	ProxyRunning bool   `json:"proxy_running"` // for the caller to fill in, as is the next
+	// RestartRequired says that the proxy still runs at another address than ProxyURL.
+	RestartRequired bool `json:"restart_required"`
 }
 
 type job struct {

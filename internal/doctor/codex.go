@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/ocxproxy/ocx-proxy/catalog"
@@ -34,7 +33,9 @@ func (x *exam) checkCodex(ctx context.Context) {
 
 func (x *exam) checkRoute(ctx context.Context) {
 	at := x.codex.URL
-	ours := codexhome.SameAddress(at, x.ProxyURL) && strings.HasPrefix(at, "https:") == strings.HasPrefix(x.ProxyURL, "https:")
+	// The settings may give a host's name where the running proxy tells its number.
+	asSet := x.ProxyURL != "" && x.cfg != nil && codexhome.SameOrigin(at, x.cfg.URL())
+	ours := codexhome.SameOrigin(at, x.ProxyURL) || asSet && len(x.Health.RestartRequired) == 0
 	switch {
 	case ours && x.cfg != nil && codexsync.NeedsKey(x.cfg) && !codexsync.KnowsKey(x.cfg, x.codex.Key):
 		x.find(Error, "run `ocx sync`", "the proxy requires a key, and Codex has no valid one")
@@ -42,6 +43,8 @@ func (x *exam) checkRoute(ctx context.Context) {
 		x.fine("Codex is routed through the proxy, in %s mode", x.codex.Mode)
 	case isProxy(ctx, at):
 		x.find(Warning, "if that is not meant, run `ocx sync`", "Codex is routed to %s, which is not the address of this home's proxy", at)
+	case asSet:
+		x.find(Error, "restart the proxy", "Codex points at %s, as the settings say, but the proxy is still at %s", at, x.ProxyURL)
 	case x.ProxyURL != "":
 		x.find(Error, "run `ocx sync`, or take Codex off the proxy with `ocx restore`", "Codex points at %s, but the proxy is at %s", at, x.ProxyURL)
 	default:

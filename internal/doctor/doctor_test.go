@@ -93,6 +93,15 @@ func TestASoundSetUpHasNoFault(t *testing.T) {
 	}
 }
 
+func TestAProxyIsKnownByTheNameInItsSettings(t *testing.T) {
+	p := newPatient(t)
+	p.write(p.Home.ConfigFile, "listen: "+p.server.Listener.Addr().String())
+	p.ProxyURL = strings.Replace(p.ProxyURL, "127.0.0.1", "127.0.1.1", 1)
+	if report := Examine(t.Context(), p.Facts); slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.Level != OK }) {
+		t.Errorf("got %+v", report)
+	}
+}
+
 func TestEachFaultIsFoundWithItsCure(t *testing.T) {
 	for name, c := range map[string]struct {
 		harm  func(*patient)
@@ -117,6 +126,10 @@ func TestEachFaultIsFoundWithItsCure(t *testing.T) {
 		"proxy variable":  {func(p *patient) { p.t.Setenv("HTTP_PROXY", p.server.URL); p.t.Setenv("NO_PROXY", "localhost") }, Warning, "network", "127.0.0.1 to NO_PROXY"},
 		"open home":       {func(p *patient) { p.must(os.Chmod(p.Home.Dir, 0o755)) }, Warning, "files", "chmod go="},
 		"another ocx":     {func(p *patient) { p.Program = p.program("elsewhere", "ocx") }, Warning, "path", "earlier on the PATH"},
+		"new address": {func(p *patient) {
+			p.write(p.Home.ConfigFile, "listen: "+p.server.Listener.Addr().String())
+			p.ProxyURL, p.health, p.Health.RestartRequired = "http://127.0.0.1:1", "", []string{"listen"}
+		}, Error, "codex", "restart the proxy"},
 		"base-url with a login": {func(p *patient) {
 			p.write(p.Home.CodexAuthFile(), `{"tokens": {"access_token": "t"}}`)
 			p.sync(codexhome.ModeBaseURL)
