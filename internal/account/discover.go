@@ -20,6 +20,7 @@ type candidate struct {
 	source source
 	secret authfile.Secret
 	spare  bool // nobody asked for it, so it yields without a word
+	inline bool // its key is written in the settings, where no command can replace it
 }
 
 // discovery is one reading of every source of accounts.
@@ -137,7 +138,15 @@ func (d *discovery) addSettings() {
 	}
 }
 
+// addKey adds a key of the settings. A variable yields to a stored key of the same
+// name, so that the account is the same in every shell and in a service.
 func (d *discovery) addKey(id, provider, key, variable string) error {
+	stored := func(c *candidate) bool {
+		return c.ID == id && c.Provider == provider && c.Kind == APIKey && c.File != ""
+	}
+	if variable != "" && slices.ContainsFunc(d.candidates, stored) {
+		return nil
+	}
 	secret := authfile.Secret{APIKey: strings.TrimSpace(cmp.Or(key, os.Getenv(variable)))}
 	if secret.APIKey == "" && variable != "" {
 		return fmt.Errorf("the variable %s is not set; set it where the proxy starts, or run `ocx account add-key %s`", variable, id)
@@ -145,7 +154,11 @@ func (d *discovery) addKey(id, provider, key, variable string) error {
 	if err := secret.Check(); err != nil {
 		return err
 	}
-	return d.add(id, source{}, authfile.Entry{Secret: secret, Provider: provider})
+	if err := d.add(id, source{}, authfile.Entry{Secret: secret, Provider: provider}); err != nil {
+		return err
+	}
+	d.candidates[len(d.candidates)-1].inline = key != ""
+	return nil
 }
 
 func (d *discovery) addCodexLogin() {

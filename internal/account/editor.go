@@ -21,6 +21,9 @@ var (
 	ErrOtherIdentity = errors.New("holds other credentials")
 )
 
+// shortestKey tells an API key from a name that begins like one.
+const shortestKey = 24
+
 // Editor changes the files under accounts/ for one command. It is safe beside
 // a running proxy, which follows the files.
 type Editor struct {
@@ -95,7 +98,10 @@ func (e *Editor) AddKey(ctx context.Context, id, provider, key string, replace b
 // CheckName reports why no file can be saved for id. Call it before a sign-in,
 // so that the user does not go through one in vain.
 func (e *Editor) CheckName(id string) error {
-	if old := e.named(id); old != nil && old.File == "" && old.secret.APIKey != "" {
+	if strings.HasPrefix(id, "sk-") && len(id) >= shortestKey {
+		return errors.New("that looks like an API key; give the account a name, as in `ocx account add-key paid`, which then asks for the key")
+	}
+	if old := e.named(id); old != nil && old.inline {
 		return fmt.Errorf("account %s has its key in %s; change it there, or choose another name", old.ID, e.home.ConfigFile)
 	}
 	if err := config.CheckID(id); err != nil {
