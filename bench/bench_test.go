@@ -36,12 +36,12 @@ func TestEveryWorkloadGetsTheBackendsReplyThroughEachRelay(t *testing.T) {
 	err := withRig(func(r *rig) error {
 		for _, w := range workloads() {
 			w.atOnce, w.load.Deltas = 1, 3
-			_, nginx, ours, err := r.race(w, source, method{rounds: 1, length: time.Millisecond})
+			f, err := r.race(w, source, method{rounds: 1, length: time.Millisecond})
 			if err != nil {
 				return err
 			}
-			if nginx.cpu.median() <= 0 || ours.cpu.median() <= 0 {
-				t.Errorf("%s: no CPU time was read: %v, %v", w.name, nginx.cpu, ours.cpu)
+			if f.nginx.cpu.median() <= 0 || f.ours.cpu.median() <= 0 {
+				t.Errorf("%s: no CPU time was read: %v, %v", w.name, f.nginx.cpu, f.ours.cpu)
 			}
 		}
 		return nil
@@ -73,7 +73,7 @@ func TestAWrongReplyFailsTheRun(t *testing.T) {
 }
 
 func TestTheChartIsXMLWithEachMedian(t *testing.T) {
-	svg := chart([]bar{{name: "turn", ratio: series{1.2, 1.5, 1.3}, target: 2}})
+	svg := chart([]bar{{name: "turn", plain: series{1}, tuned: series{1.2, 1.5, 1.3}, target: 2}})
 	if err := xml.Unmarshal(svg, new(struct{})); err != nil || !strings.Contains(string(svg), "1.30×") {
 		t.Errorf("%v\n%s", err, svg)
 	}

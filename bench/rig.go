@@ -115,15 +115,18 @@ http {
     location / {
       proxy_pass %s://backend; proxy_http_version 1.1;
       proxy_buffering off; proxy_request_buffering off;
-      client_body_buffer_size 256k; proxy_buffer_size 16k; proxy_buffers 8 16k; # the defaults would cost it more system calls
+      %s
       proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $upgrading;
     }
   }
 }
 `
 
+// largeBuffers saves nginx many system calls, above all on large bodies.
+const largeBuffers = "client_body_buffer_size 256k; proxy_buffer_size 16k; proxy_buffers 8 16k;"
+
 // nginx starts a plain relay that buffers nothing and logs nothing.
-func (r *rig) nginx() (relay, error) {
+func (r *rig) nginx(tuning string) (relay, error) {
 	program, err := exec.LookPath("nginx")
 	if err != nil {
 		if program, err = exec.LookPath("/usr/sbin/nginx"); err != nil {
@@ -137,7 +140,7 @@ func (r *rig) nginx() (relay, error) {
 	file := filepath.Join(dir, "nginx.conf")
 	scheme, backend, _ := strings.Cut(r.backend.URL(), "://")
 	return r.start("nginx", exec.Command(program, "-p", dir, "-c", file, "-e", "stderr"), file, func(address string) string {
-		return fmt.Sprintf(nginxConfig, backend, address, scheme)
+		return fmt.Sprintf(nginxConfig, backend, address, scheme, tuning)
 	})
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -65,44 +66,51 @@ func speed(args []string, out io.Writer) error {
 		return err
 	}
 
-	fmt.Fprintln(out, "| Workload | nginx, µs CPU a turn | ocx-proxy, µs CPU a turn | Ratio | Target | Turns a second: no proxy, nginx, ocx-proxy | First output, ms: no proxy, nginx, ocx-proxy |")
-	fmt.Fprintln(out, "|---|---|---|---|---|---|---|")
+	fmt.Fprintln(out, "| Workload | µs CPU a turn: nginx | tuned nginx | ocx-proxy | × nginx | × tuned nginx | Target | Turns a second | ms to first output |")
+	fmt.Fprintln(out, "|---|---|---|---|---|---|---|---|---|")
 	var bars []bar
 	err = withRig(func(r *rig) error {
 		for _, w := range chosen {
-			direct, nginx, ours, err := r.race(w, code, m)
+			f, err := r.race(w, code, m)
 			if err != nil {
 				return err
 			}
-			ratio := ours.cpu.over(nginx.cpu)
-			bars = append(bars, bar{name: w.name, ratio: ratio, target: w.target})
-			fmt.Fprintf(out, "| %s | %s | %s | %s | %s | %.0f, %.0f, %.0f | %.2f, %.2f, %.2f |\n",
-				w.name, nginx.cpu.text(0), ours.cpu.text(0), ratio.text(2), verdict(ratio.median(), w.target, ""),
-				direct.rate.median(), nginx.rate.median(), ours.rate.median(),
-				direct.delay.median()/1000, nginx.delay.median()/1000, ours.delay.median()/1000)
+			b := bar{name: w.name, plain: f.ours.cpu.over(f.nginx.cpu), tuned: f.ours.cpu.over(f.tuned.cpu), target: w.target}
+			bars = append(bars, b)
+			fmt.Fprintf(out, "| %s | %.0f | %.0f | %s | %s | %s | %s | %.0f, %.0f, %.0f | %.2f, %.2f, %.2f |\n",
+				w.name, f.nginx.cpu.median(), f.tuned.cpu.median(), f.ours.cpu.text(0), b.plain.text(2), b.tuned.text(2), b.verdict(),
+				f.direct.rate.median(), f.tuned.rate.median(), f.ours.rate.median(),
+				f.direct.delay.median()/1000, f.tuned.delay.median()/1000, f.ours.delay.median()/1000)
 		}
 		return nil
 	})
+	fmt.Fprintln(out, "\nThe last two columns are for no proxy, tuned nginx and ocx-proxy.")
 	if err != nil || *chartFile == "" {
 		return err
 	}
 	return os.WriteFile(*chartFile, chart(bars), 0o644)
 }
 
+// A field is the contenders of one workload.
+type field struct{ direct, nginx, tuned, ours contender }
+
 // race sends one workload straight to the backend, through nginx and through the proxy.
-func (r *rig) race(w workload, code string, m method) (direct, nginx, ours *contender, err error) {
+func (r *rig) race(w workload, code string, m method) (*field, error) {
 	r.reset(w.tls, w.load)
 	c, err := newClient(w, code, r.backend.CAPEM())
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, err
 	}
 	defer c.http.CloseIdleConnections()
-	direct, nginx, ours = &contender{relay: r.direct(), client: c}, &contender{client: c}, &contender{client: c}
-	if nginx.relay, err = r.nginx(); err != nil {
-		return nil, nil, nil, err
+	nginx, nginxErr := r.nginx("")
+	tuned, tunedErr := r.nginx(largeBuffers)
+	ours, err := r.proxy(usualAccounts, w.settings)
+	if err = cmp.Or(nginxErr, tunedErr, err); err != nil {
+		return nil, err
 	}
-	if ours.relay, err = r.proxy(usualAccounts, w.settings); err != nil {
-		return nil, nil, nil, err
+	f := &field{
+		contender{relay: r.direct(), client: c}, contender{relay: nginx, client: c},
+		contender{relay: tuned, client: c}, contender{relay: ours, client: c},
 	}
-	return direct, nginx, ours, m.compare(direct, nginx, ours)
+	return f, m.compare(&f.direct, &f.nginx, &f.tuned, &f.ours)
 }

@@ -57,17 +57,27 @@ func (l *logger) turn(t *usage.Turn) {
 		l.Info(sentence(t))
 		return
 	}
-	fields := append(make([]zap.Field, 0, 16),
-		zap.String("id", t.ID), zap.String("model", t.Model), zap.String("account", t.Account), zap.String("reason", t.Reason),
-		zap.Int("status", t.Status), zap.String("outcome", t.Outcome), zap.Int("attempts", len(t.Attempts)),
-		zap.Float64("duration_ms", t.DurationMS), zap.Int64("input_tokens", t.Input), zap.Int64("cached_tokens", t.Cached),
-		zap.Int64("output_tokens", t.Output), zap.String("thread", t.Thread))
-	for _, optional := range [...]zap.Field{zap.String("client_key", t.ClientKey), zap.String("error", t.Error), zap.String("failed", failures(t))} {
-		if optional.String != "" {
-			fields = append(fields, optional)
+	l.Info("turn", zap.Inline(turnFields{t}))
+}
+
+type turnFields struct{ *usage.Turn }
+
+func (t turnFields) MarshalLogObject(line zapcore.ObjectEncoder) error {
+	for _, field := range [...][2]string{
+		{"id", t.ID}, {"thread", t.Thread}, {"client_key", t.ClientKey}, {"model", t.Model}, {"account", t.Account},
+		{"reason", t.Reason}, {"outcome", t.Outcome}, {"error", t.Error}, {"failed", failures(t.Turn)},
+	} {
+		if field[1] != "" {
+			line.AddString(field[0], field[1])
 		}
 	}
-	l.Info("turn", fields...)
+	line.AddInt("status", t.Status)
+	line.AddInt("attempts", len(t.Attempts))
+	line.AddFloat64("duration_ms", t.DurationMS)
+	line.AddInt64("input_tokens", t.Input)
+	line.AddInt64("cached_tokens", t.Cached)
+	line.AddInt64("output_tokens", t.Output)
+	return nil
 }
 
 func sentence(t *usage.Turn) string {

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	maxHeader   = 16 << 10
+	maxHeader   = 12 << 10
 	idleTimeout = 5 * time.Minute
 
 	// lastWords is how long a turn that is cut off at shutdown gets to tell its client.
@@ -227,7 +227,7 @@ func refuse(ctx *fasthttp.RequestCtx, status int, code, message string) {
 func unreadable(ctx *fasthttp.RequestCtx, err error) {
 	status, code, message := http.StatusBadRequest, "invalid_request", "The request is cut short, or is not valid HTTP."
 	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
-		status, code, message = http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "The request's headers are larger than 16 KiB. Send fewer."
+		status, code, message = http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "The request's headers are larger than 12 KiB. Send fewer."
 	} else if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		status, code, message = http.StatusRequestTimeout, "client_too_slow", tooSlow
 	}

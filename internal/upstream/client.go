@@ -19,6 +19,7 @@ import (
 
 	"github.com/ocxproxy/ocx-proxy/internal/account"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/wire"
 )
 
 const connectTimeout = 10 * time.Second
@@ -31,7 +32,7 @@ type Client struct {
 	clock     clockwork.Clock
 	chatGPT   endpoint
 	providers map[string]endpoint
-	buffers   sync.Pool // of *[]byte, to frame events in
+	readers   sync.Pool // of *wire.SSEReader
 }
 
 // New returns a client that honours the network settings.
@@ -47,7 +48,7 @@ func New(cfg *config.Config, clock clockwork.Clock) (*Client, error) {
 		},
 		clock:     clock,
 		providers: map[string]endpoint{},
-		buffers:   sync.Pool{New: func() any { return new(make([]byte, readSize)) }},
+		readers:   sync.Pool{New: func() any { return new(wire.SSEReader) }},
 	}
 	if c.chatGPT, err = newEndpoint(config.Provider{BaseURL: cfg.ChatGPT.BaseURL + "/codex"}); err != nil {
 		return nil, err

@@ -41,15 +41,17 @@ func (c *Client) newResponse(reply *http.Response, unhook func() bool, cancel fu
 		r.body = &decoder{encoding: strings.ToLower(encoding), source: raw}
 	}
 	filter(r.Header)
-	buffer := c.buffers.Get().(*[]byte)
-	r.events = wire.NewSSEReader(r.body, *buffer)
+	events := c.readers.Get().(*wire.SSEReader)
+	events.Reset(r.body, readSize)
+	r.events = events
 	hangUp := func() {
 		cancel()
 		_ = reply.Body.Close()
 	}
 	r.close = func(finished bool) {
 		unhook()
-		c.buffers.Put(buffer)
+		events.Reset(nil, readSize)
+		c.readers.Put(events)
 		if !finished || raw.ended {
 			hangUp()
 			return

@@ -111,16 +111,22 @@ type Tokens struct {
 }
 
 // ReadTokens reads the usage of a response object.
-func ReadTokens(response []byte) Tokens {
-	usage, err := ParseObject(Peek(response, "usage"))
-	if err != nil {
-		return Tokens{}
-	}
+func ReadTokens(response []byte) (t Tokens) {
 	count := func(raw []byte) int64 { return int64(min(max(0, Number(raw)), 1e12)) }
-	return Tokens{
-		Input:     count(usage.Get("input_tokens")),
-		Cached:    count(Peek(usage.Get("input_tokens_details"), "cached_tokens")),
-		Output:    count(usage.Get("output_tokens")),
-		Reasoning: count(Peek(usage.Get("output_tokens_details"), "reasoning_tokens")),
-	}
+	s := scanner{data: Peek(response, "usage")}
+	_ = s.object(func(key []byte) error { // a response may have no usage
+		value, err := s.value()
+		switch string(key) {
+		case `"input_tokens"`:
+			t.Input = count(value)
+		case `"input_tokens_details"`:
+			t.Cached = count(Peek(value, "cached_tokens"))
+		case `"output_tokens"`:
+			t.Output = count(value)
+		case `"output_tokens_details"`:
+			t.Reasoning = count(Peek(value, "reasoning_tokens"))
+		}
+		return err
+	})
+	return t
 }

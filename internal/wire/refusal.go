@@ -115,11 +115,15 @@ func UnixTime(n float64) time.Time {
 var tryAgainIn = regexp.MustCompile(`(?i)try again in (\d[\d.hms]*) ?(ms|s|m|h)`)
 
 func retryAfter(header, message string, now time.Time) time.Duration {
+	const atOnce = time.Second // since 0 stands for no answer, which costs the account a minute
 	if n := Number([]byte(strings.TrimSpace(header))); n > 0 {
 		return seconds(n)
 	}
+	if header == "0" {
+		return atOnce
+	}
 	if at, err := http.ParseTime(header); err == nil {
-		return max(0, at.Sub(now))
+		return max(atOnce, at.Sub(now))
 	}
 	if m := tryAgainIn.FindStringSubmatch(message); m != nil {
 		wait, _ := time.ParseDuration(strings.ToLower(m[1] + m[2]))

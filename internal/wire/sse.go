@@ -30,6 +30,15 @@ func NewSSEReader(source io.Reader, buf []byte) *SSEReader {
 	return &SSEReader{source: source, buf: buf[:0]}
 }
 
+// Reset readies the reader for another stream, keeping its memory unless that has
+// outgrown limit.
+func (r *SSEReader) Reset(source io.Reader, limit int) {
+	clear(r.batch[:cap(r.batch)])
+	if *r = (SSEReader{source: source, buf: r.buf[:0], batch: r.batch}); cap(r.buf) != limit {
+		r.buf = make([]byte, 0, limit)
+	}
+}
+
 // Next implements Events.
 func (r *SSEReader) Next() ([]Event, error) {
 	r.batch = r.batch[:0]
