@@ -103,6 +103,10 @@ func (h *Health) fail(began, now time.Time) {
 	h.Failures, h.Backoff = nil, quota.Cooldown{Since: now, Until: now.Add(backoffAfter(last))}
 }
 
+func (h *Health) failing(now time.Time) bool {
+	return h.Backoff.Active(now) || len(h.Failures) > 0 && recent(h.Failures[len(h.Failures)-1], failureWindow, now)
+}
+
 func backoffAfter(last time.Duration) time.Duration {
 	for _, step := range [...]time.Duration{30 * time.Second, 2 * time.Minute, 10 * time.Minute} {
 		if step > last {

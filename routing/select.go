@@ -49,7 +49,7 @@ type Decision struct {
 	Placed  bool // the strategy chose the account
 	Trial   bool // the account is spent, and this request tests whether it still is
 	Busy    bool // the account is at its limit of requests at once
-	Failing bool // the strategy chose an account whose last request failed
+	Failing bool // the strategy chose an account that has failed lately, with no success since
 
 	// Until is when the account can serve, if that is not now. With no account it
 	// is the earliest return, which is zero if nobody returns unaided.
@@ -149,7 +149,7 @@ func (s *selection) place() (Decision, candidate) {
 	if c.Account == nil {
 		return s.lastResort(), c
 	}
-	d := Decision{Account: c.ID, Reason: string(s.Strategy), Placed: true, Busy: c.has(busy), Failing: len(c.Failures) > 0 || c.has(inBackoff)}
+	d := Decision{Account: c.ID, Reason: string(s.Strategy), Placed: true, Busy: c.has(busy), Failing: c.failing(s.now)}
 	switch {
 	case s.request.Only != "":
 		d.Reason = "named"

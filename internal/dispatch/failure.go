@@ -82,6 +82,7 @@ func (a *attempt) refusedInStream(r *wire.Refusal, events []wire.Event) *failure
 	if a.request.Link != nil && last.Kind == wire.Error {
 		// Codex ignores an error frame without a status, and waits.
 		*last = wire.NewEvent(wire.Edit(last.Data, func(o *wire.Object) { o.Set("status", wire.Marshal(r.Status)) }))
+		f.reply.Status = r.Status
 	}
 	f.reply.Events = events
 	return f

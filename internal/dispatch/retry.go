@@ -120,12 +120,15 @@ func (a *attempt) afterTransient() step {
 // afterBudget still lets a turn go to an account that shows no sign of trouble.
 // The budget is there to spare an upstream that is failing, not to lose turns.
 func (a *attempt) afterBudget() step {
-	request := a.routingRequest(*a.leg)
-	request.Tried = append(slices.Clip(request.Tried), a.account.ID)
-	if a.Pool.Preview(request, a.now()).Failing {
-		return nextTarget
+	for {
+		request := a.routingRequest(*a.leg)
+		request.Tried = append(slices.Clip(request.Tried), a.account.ID)
+		d := a.Pool.Preview(request, a.now())
+		if !d.Failing {
+			return nextAccount
+		}
+		a.leg.tried = append(a.leg.tried, d.Account)
 	}
-	return nextAccount
 }
 
 // afterLostSocket resends on a new connection, unless the request builds on a

@@ -66,6 +66,8 @@ func TestAfterFourFailedSendsTheLastAnswerIsRelayed(t *testing.T) {
 		s.Backend.OnTurn(func(fake.Request) fake.Fault { return fake.ServerError(503) })
 		s.refused(s.thread().Say("hello"), 503, "server_error")
 		s.asked("a b c d")
+		s.Stop()
+		s.contains(s.Log(), `"status":503`)
 	})
 }
 
@@ -94,6 +96,33 @@ func TestResendsAreCappedAcrossThePool(t *testing.T) {
 		if resends := len(s.Backend.Turns()) - 60; resends == 0 || resends > 50 {
 			s.Errorf("%d resends, want some and at most 50", resends)
 		}
+	})
+}
+
+func TestPastTheResendBudgetATurnGoesOnlyToAnAccountWithNoRecentFailure(t *testing.T) {
+	both(t, 4, func(s *scene) {
+		s.Start("accounts: [{id: a, priority: 3}, {id: b, priority: 2}, {id: c, priority: 1}]")
+		failsOnce := func(account *fake.Account) {
+			account.Next(fake.ServerError(500))
+			s.refused(s.thread(account.Name+"/"+model).Say("hello"), 500, "server_error")
+		}
+		failsOnce(s.c)
+		s.clock.Advance(6 * time.Minute) // so that failure is not recent
+		failsOnce(s.b)
+		for range 50 {
+			failsOnce(s.d)
+		}
+		s.Backend.Forget()
+
+		s.a.Always(fake.ServerError(500))
+		s.places("c")
+		s.asked("a c")
+		s.post("/accounts/c/pause")
+		s.refused(s.thread().Say("hello"), 500, "server_error")
+		s.asked("a")
+
+		s.clock.Advance(10 * time.Second)
+		s.places("b")
 	})
 }
 
