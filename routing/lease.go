@@ -129,6 +129,9 @@ func (l *Lease) Done(o Outcome, now time.Time) {
 	defer p.wake()
 	l.done, now = true, wall(now)
 	a.InFlight--
+	if l.trial && (o.Class == "" || o.Class == Credential || o.Class == Caller) {
+		a.scope(l.lane.scope).TriedAt = time.Time{} // the allowance was not tested, so the resend may
+	}
 	if o.Class == "" {
 		return
 	}

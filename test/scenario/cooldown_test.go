@@ -71,6 +71,24 @@ func TestASpentAccountGetsOneTrialForEachRecheck(t *testing.T) {
 	})
 }
 
+func TestATrialIsNotUsedUpByASendThatTestedNothing(t *testing.T) {
+	table(t, 2, map[string]func(*scene){
+		"a fragment":    func(*scene) {},
+		"a stale token": func(s *scene) { s.a.RevokeAccess() },
+		"foreign items": func(s *scene) { s.a.Next(fake.Refuse(400, "invalid_request_error", "", "Invalid 'input[1].id'.")) },
+	}, func(s *scene, obstruct func(*scene)) {
+		s.Start()
+		s.a.Fail(fake.Usage, fake.ServerError(500))
+		s.a.Next(fake.UsageLimit(in(100 * time.Hour)))
+		c := s.bound("b")
+		s.clock.Advance(6 * time.Minute)
+		s.b.Next(fake.UsageLimit(in(100 * time.Hour)))
+		obstruct(s)
+		s.serves("a", c)
+		s.is("a", routing.Ready)
+	})
+}
+
 func TestAnAccountThatRefusesWhileReportingRoomIsAskedOnceForEachRecheck(t *testing.T) {
 	both(t, 2, func(s *scene) {
 		s.a.SetUsage(fake.Shared, fake.Short(40), fake.Weekly(40))
