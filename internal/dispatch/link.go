@@ -25,6 +25,7 @@ type Link struct {
 	identity   string             // of the socket's account
 	credential account.Credential // that the socket was opened with
 	last       lastResponse
+	locked     bool            // locked history was found since the last whole frame began
 	refused    map[string]bool // the accounts that have no sockets
 
 	mu      sync.Mutex // Forward comes from outside the turn
@@ -71,6 +72,13 @@ func (l *Link) Forward(ctx context.Context, frame []byte) bool {
 		current.cancel(errInterrupted)
 	}
 	return current != nil
+}
+
+// KeepAlive sends a keepalive event every timeouts.keepalive until stop is called.
+// A client's socket needs that before the commit too, since Codex's idle timer runs
+// there from the request on.
+func (d *Dispatcher) KeepAlive(send func([]wire.Event) error) (stop func()) {
+	return keepAlive(d.Clock, d.setup.Load().cfg.Timeouts.Keepalive, send).stop
 }
 
 // openSocket gives the attempt an upstream socket if it can have one. Without it

@@ -57,10 +57,12 @@ func (t *turn) plan() ([]leg, error) {
 		prefix, model = config.OpenAI, t.model
 	}
 	provider, only := prefix, ""
-	if _, ok := t.cfg.Providers[prefix]; !ok && t.accounts[prefix] != nil {
-		provider, only = t.accounts[prefix].Provider, prefix
-	} else if !ok || qualified && model == "" {
+	_, isProvider := t.cfg.Providers[prefix]
+	if !isProvider && t.accounts[prefix] == nil || qualified && model == "" {
 		return nil, t.unknownModel(prefix, model)
+	}
+	if !isProvider {
+		provider, only = t.accounts[prefix].Provider, prefix
 	}
 	l := t.newLeg(combos.Target{Provider: provider, Model: model})
 	l.only = only
@@ -116,7 +118,16 @@ func (t *turn) routingRequest(l leg) routing.Request {
 	return r
 }
 
-func (t *turn) locked() bool { return t.body != nil && len(history.Locked(t.body)) > 0 }
+// locked reports whether the history has parts that only its account can read. A
+// frame that builds on a response has those of the frames before it.
+func (t *turn) locked() bool {
+	link := t.request.Link
+	locked := link != nil && link.locked || t.body != nil && len(history.Locked(t.body)) > 0
+	if link != nil {
+		link.locked = locked
+	}
+	return locked
+}
 
 // permit checks the client key's list against the names of what will be sent.
 func (t *turn) permit(names ...string) error {

@@ -57,6 +57,7 @@ func (t *turn) read() error {
 	if r.Link != nil {
 		r.Header = frameHeader(r.Header, body)
 		t.prewarm = string(body.Get("generate")) == "false"
+		r.Link.locked = r.Link.locked && t.previous != ""
 	}
 	t.streams = r.Link != nil || string(body.Get("stream")) == "true"
 	t.identify()
@@ -87,6 +88,9 @@ func (t *turn) identify() {
 	}
 	t.thread = t.Threads.Get(key, t.began)
 	t.aside = t.request.Path != Responses || wire.Text(wire.Peek(metadata, "thread_source")) == "thread_title"
+	if t.prewarm && t.owner().Account != "" {
+		t.aside = true // it has none of the history, so it cannot tell whether the thread may move
+	}
 }
 
 func (t *turn) threadKey(id string) affinity.Key {

@@ -35,7 +35,7 @@ type turn struct {
 	legs     []leg
 	streams  bool
 	prewarm  bool
-	aside    bool // a title or a side endpoint, which leaves its thread as it is
+	aside    bool // it leaves its thread as it is, as a title or a side endpoint does
 	previous string
 	origin   origin          // of previous, if known
 	thread   affinity.Thread // as it was, with what this turn learns of its history

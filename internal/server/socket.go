@@ -138,21 +138,24 @@ func (s *session) serveFrame(ctx context.Context, frame *buffer.Buffer) *dispatc
 	if key == nil && (s.digest != "" || cfg.RequireKey) {
 		return dispatch.Refusal(http.StatusForbidden, "invalid_client_key", "This socket has no valid client key any more. Connect again with one.")
 	}
+	defer s.Dispatcher.KeepAlive(s.write)()
 	return s.Dispatcher.Serve(ctx, &dispatch.Request{Path: dispatch.Responses, Query: s.query, Header: s.header, Body: frame.B, Key: key, Link: &s.link})
 }
 
 func (s *session) send(reply *dispatch.Reply) {
 	defer reply.Close()
 	// A write that fails closes the connection, which the reading goroutine then finds.
-	_ = reply.Framed(s.Clock.Now()).Relay(func(events []wire.Event) error {
-		for _, e := range events {
-			if e.Kind == wire.Comment {
-				continue
-			}
-			if err := s.conn.Write(context.Background(), websocket.MessageText, e.Data); err != nil {
-				return err
-			}
+	_ = reply.Framed(s.Clock.Now()).Relay(s.write)
+}
+
+func (s *session) write(events []wire.Event) error {
+	for _, e := range events {
+		if e.Kind == wire.Comment {
+			continue
 		}
-		return nil
-	})
+		if err := s.conn.Write(context.Background(), websocket.MessageText, e.Data); err != nil {
+			return err
+		}
+	}
+	return nil
 }

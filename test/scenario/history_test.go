@@ -7,6 +7,7 @@ import (
 	"time"
 
 	fake "github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/proxytest"
 	"github.com/ocxproxy/ocx-proxy/routing"
 )
 
@@ -111,6 +112,46 @@ func TestLockedHistoryNamesItsOwnerAndGoesBackToIt(t *testing.T) {
 		s.serves("a", c)
 		s.asked("a")
 	}, strict())
+}
+
+func TestAPrewarmDoesNotPartLockedHistoryFromItsOwner(t *testing.T) {
+	s := newScene(t, proxytest.WebSocket, 2, strict())
+	s.Start("pool: {recheck: 1000h}")
+	c := s.bound("a")
+	s.served("a", c.Compact())
+	resume := func() {
+		history := c.History
+		c.Drop()
+		c.History = nil
+		s.served("b", c.Prewarm())
+		c.History = history
+	}
+	s.a.Spend(in(48 * time.Hour))
+	resume()
+	s.refused(c.Say("hello"), 400, "locked_history", "account a", in(48*time.Hour).Format(time.RFC3339))
+
+	s.post("/accounts/b/pin")
+	s.clock.Advance(49 * time.Hour) // the binding has lapsed
+	resume()
+	s.Backend.Forget()
+	s.serves("a", c)
+	s.asked("a")
+}
+
+func TestLockedHistoryStaysOnItsSocketThoughFramesLeaveItOut(t *testing.T) {
+	s := newScene(t, proxytest.WebSocket, 1, strict())
+	_, paid := s.paid()
+	s.Start("accounts: [" + paid + "]")
+	s.post("/accounts/a/pause")
+	c := s.bound("paid")
+	s.served("paid", c.Compact())
+	s.serves("paid", c)
+	s.post("/accounts/a/resume")
+	s.serves("paid", c) // which may take one whole frame to find out
+	resends := c.Resends
+	s.serves("paid", c)
+	s.serves("paid", c)
+	same(s, "resends", c.Resends, resends)
 }
 
 func TestLockedHistoryMovesWhereItIsAccepted(t *testing.T) {

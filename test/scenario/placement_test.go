@@ -102,6 +102,7 @@ func TestAModelsNameCanChooseTheAccount(t *testing.T) {
 		s.refused(c.Say("hello"), 429, "usage_limit_reached")
 		s.is("b", routing.Cooling)
 		s.refused(s.thread("opnai/"+model).Say("hello"), 404, "model_not_found", `Did you mean "`+model)
+		s.refused(s.thread("a/").Say("hello"), 404, "model_not_found")
 		s.asked("a b b")
 	})
 }

@@ -139,6 +139,19 @@ func TestAnInterruptEndsTheResponseAndKeepsTheThread(t *testing.T) {
 	}
 }
 
+func TestASocketIsKeptAliveBeforeTheCommit(t *testing.T) {
+	s := newScene(t, proxytest.WebSocket, 2)
+	s.Start(patient)
+	c, gate := s.thread(), fake.NewGate()
+	defer gate.Open()
+	s.a.Next(fake.UsageLimit(in(999*time.Hour)).Held(fake.BeforeHeaders, gate))
+	done := c.Begin("hello")
+	s.until("the turn is held", func() bool { return gate.Waiting() == 1 })
+	s.advanceUntil(15*time.Second, "a keepalive comes", func() bool { return c.Saw("keepalive") })
+	gate.Open()
+	s.served("b", <-done)
+}
+
 func TestADroppedClientTakesItsUpstreamSocketWithIt(t *testing.T) {
 	s := newScene(t, proxytest.WebSocket, 1)
 	s.Start()
