@@ -43,10 +43,10 @@ func (n *node) blank() bool { return n.kind == null || n.kind == scalar && n.tex
 var errNotMapping = errors.New("needs `key: value` entries, with a space after each colon")
 
 func (r *report) decodeStruct(n *node, v reflect.Value, key string) error {
-	if n.kind != mapping {
-		return errNotMapping
-	}
 	fields := reflect.VisibleFields(v.Type())
+	if n.kind != mapping {
+		return notMapping(fields)
+	}
 	for _, entry := range r.distinct(n.children, key, bare) {
 		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return bare(keyOf(f)) == bare(entry.key) })
 		if i >= 0 {
@@ -61,6 +61,20 @@ func (r *report) decodeStruct(n *node, v reflect.Value, key string) error {
 		}
 	}
 	return nil
+}
+
+// notMapping shows the shortest right form, for those who wrote a bare name.
+func notMapping(fields []reflect.StructField) error {
+	var required []string
+	for _, f := range fields {
+		if f.Tag.Get("required") != "" {
+			required = append(required, keyOf(f)+": ...")
+		}
+	}
+	if required == nil {
+		return errNotMapping
+	}
+	return fmt.Errorf("%w, as in {%s}", errNotMapping, strings.Join(required, ", "))
 }
 
 func (r *report) decodeMap(n *node, v reflect.Value, key string, tag reflect.StructTag) error {

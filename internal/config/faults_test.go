@@ -35,6 +35,7 @@ func TestEachMistakeGivesOneFaultThatNamesItsCause(t *testing.T) {
 	combo := func(rest string) string { return "combos: {c: {targets: [" + target + "], " + rest + "}}" }
 	for _, c := range []struct{ text, want string }{
 		{"just words", "needs `key: value`"},
+		{"combos: {a: {targets: [openai/gpt]}}", "as in {provider: ..., model: ...}"},
 		{"pool:\n\tstrategy: quota", ":2: the line is indented with a tab"},
 		{"```yaml\nlog: {}\n```", "code fence"},
 		{"listen: caf\xe9", "not UTF-8"},
