@@ -140,6 +140,9 @@ func (j *job) routeCodex(ctx context.Context, plan *codexhome.Plan, key clientKe
 		r.Message = "Codex would point at " + r.ProxyURL + "."
 	}
 	j.warn(plan.Warnings...)
+	if host := CertificateMisses(j.cfg, r.ProxyURL); host != "" {
+		j.warn("Codex will refuse the proxy's certificate, which is not for " + host + "; " + CertificateCure)
+	}
 	return nil
 }
 

@@ -39,6 +39,8 @@ func (x *exam) checkRoute(ctx context.Context) {
 	switch {
 	case ours && x.cfg != nil && codexsync.NeedsKey(x.cfg) && !codexsync.KnowsKey(x.cfg, x.codex.Key):
 		x.find(Error, "run `ocx sync`", "the proxy requires a key, and Codex has no valid one")
+	case ours && x.cfg != nil && codexsync.CertificateMisses(x.cfg, at) != "":
+		x.find(Error, codexsync.CertificateCure, "the proxy's certificate is not for %s", codexsync.CertificateMisses(x.cfg, at))
 	case ours:
 		x.fine("Codex is routed through the proxy, in %s mode", x.codex.Mode)
 	case isProxy(ctx, at):

@@ -1,0 +1,26 @@
+package codexsync
+
+import (
+	"crypto/tls"
+	"net/url"
+
+	"github.com/ocxproxy/ocx-proxy/internal/config"
+)
+
+// CertificateCure mends what CertificateMisses finds.
+const CertificateCure = "add that name to the certificate, or point Codex by hand at a name that it has"
+
+// CertificateMisses returns the host of a URL if the proxy's certificate is not for
+// it, so that Codex would refuse to connect. A certificate that does not load is
+// left for the proxy to report.
+func CertificateMisses(cfg *config.Config, rawURL string) (host string) {
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Scheme != "https" {
+		return ""
+	}
+	pair, err := tls.LoadX509KeyPair(cfg.TLS.CertFile, cfg.TLS.KeyFile)
+	if err != nil || pair.Leaf.VerifyHostname(u.Hostname()) == nil {
+		return ""
+	}
+	return u.Hostname()
+}
