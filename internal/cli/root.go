@@ -8,7 +8,6 @@ package cli
 import (
 	"context"
 	"os"
-	"strings"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
@@ -81,9 +80,17 @@ func (e *env) rootCommand() *cobra.Command {
 // asProgram gives a top command the flags and manners of both programs.
 func (e *env) asProgram(root *cobra.Command) *cobra.Command {
 	root.Version = e.version
-	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
-	// A command that only groups others is runnable here (see checkUsage), but not to the user.
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "if .Runnable", "if not .HasAvailableSubCommands", 1))
+	// No cobra template is set: with text/template the linker keeps every method of
+	// every library, and the program grows by half.
+	usage := root.UsageFunc()
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		// A command that only groups others is runnable here (see checkUsage), but not to the user.
+		if run := cmd.RunE; cmd.HasAvailableSubCommands() {
+			cmd.RunE = nil
+			defer func() { cmd.RunE = run }()
+		}
+		return usage(cmd)
+	})
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(e.out.w)
 	root.SetErr(e.err.w)

@@ -38,7 +38,7 @@ func TestAnArchiveServesATurn(t *testing.T) {
 	run(t, target, "tar", "-xzf", archive)
 	bin := filepath.Join(target, name)
 	for _, program := range []string{"ocx", "ocx-proxy"} {
-		wantText(t, run(t, target, filepath.Join(bin, program), "--version"), program+" v1.2.3")
+		wantText(t, run(t, target, filepath.Join(bin, program), "--version"), program+" version v1.2.3")
 	}
 	wantText(t, read(t, filepath.Join(bin, "LICENSE")), "MIT")
 	wantATurn(t, bin)
