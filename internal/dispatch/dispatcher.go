@@ -118,7 +118,7 @@ func (d *Dispatcher) Serve(ctx context.Context, r *Request) *Reply {
 	t := d.newTurn(ctx, r)
 	reply := t.run()
 	t.sign(reply)
-	r.Body, r.Encoded, t.body = nil, nil, nil
+	r.Header, r.Body, r.Encoded, t.body = nil, nil, nil, nil
 	if reply.Complete() {
 		t.finish()
 	}

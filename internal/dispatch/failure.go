@@ -62,6 +62,7 @@ func clientLeft() *failure {
 }
 
 func (a *attempt) refusedByStatus() *failure {
+	a.watchdog.Reset(min(a.cfg.Timeouts.Silence, routing.ShortWait)) // the status says enough
 	body, err := a.response.ReadAll()
 	if err != nil && a.turn.ctx.Err() != nil {
 		return a.broken(err)

@@ -108,7 +108,11 @@ func (a *attempt) openSocket() *failure {
 func (a *attempt) dial() *failure {
 	l, request := a.request.Link, a.upstreamRequest()
 	delete(request.Header, turnState) // it would outlast its turn
-	socket, refusal, _ := a.client.Dial(a.ctx, request)
+	// An upgrade that hangs, as at a proxy that dislikes sockets, leaves time for HTTP.
+	ctx, cancel := context.WithCancel(a.ctx)
+	defer cancel()
+	defer a.Clock.AfterFunc(a.cfg.Providers[a.leg.Provider].Timeouts.Headers/6, cancel).Stop()
+	socket, refusal, _ := a.client.Dial(ctx, request)
 	l.replace(socket, a.account.Identity)
 	if l.credential = a.credential; refusal == nil {
 		return nil

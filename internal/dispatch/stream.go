@@ -48,19 +48,29 @@ func (a *attempt) hold() (*Reply, *failure) {
 		}
 		for i, e := range b.events {
 			if refusal := e.Refusal(a.now()); refusal != nil {
-				return nil, a.refusedInStream(refusal, append(held, a.present(e).Clone()))
+				b.events[i] = a.present(e)
+				return nil, a.refusedInStream(refusal, keep(held, b.events[:i+1]))
 			}
 			if e.Kind == wire.Output || e.Kind.Ends() {
 				reply := a.commit()
-				reply.Events = append(held, a.pass(b.events[i:])...)
+				reply.Events = slices.Concat(held, b.events[:i], a.pass(b.events[i:]))
 				return reply, nil
 			}
-			held, size = append(held, a.present(e).Clone()), size+len(e.Raw)+len(e.Data)
+			b.events[i], size = a.present(e), size+len(e.Raw)+len(e.Data)
 		}
+		held = keep(held, b.events)
 	}
 	reply := a.commit()
 	reply.Events = append(held, wire.Keepalive())
 	return reply, nil
+}
+
+// keep adds events to held as copies, which outlast the next read.
+func keep(held, events []wire.Event) []wire.Event {
+	for _, e := range events {
+		held = append(held, e.Clone())
+	}
+	return held
 }
 
 // readBefore reads unless the deadline comes first. The read then goes on, for read to take up.

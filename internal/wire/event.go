@@ -96,7 +96,7 @@ func Ending(response []byte) (Event, error) {
 	kind := Completed
 	if status := o.Text("status"); status == "incomplete" {
 		kind = Incomplete
-	} else if status == "failed" || status == "" && Peek(o.Get("error"), "message") != nil {
+	} else if status == "failed" || status == "" && o.Get("error") != nil && string(o.Get("error")) != "null" {
 		kind = Failed
 	}
 	return Event{Kind: kind, Data: slices.Concat([]byte(`{"response":`), response, []byte("}"))}, nil

@@ -95,3 +95,18 @@ func FuzzRefusal(f *testing.F) {
 		}
 	})
 }
+
+func TestAWholeResponseEndsAsItsStatusOrErrorSays(t *testing.T) {
+	for body, want := range map[string]wire.Kind{
+		`{"status":"completed","error":null}`: wire.Completed,
+		`{"output":[],"error":null}`:          wire.Completed,
+		`{"status":"incomplete"}`:             wire.Incomplete,
+		`{"status":"failed"}`:                 wire.Failed,
+		`{"error":{"code":"server_error"}}`:   wire.Failed,
+		`{"error":"overloaded"}`:              wire.Failed,
+	} {
+		if last, err := wire.Ending([]byte(body)); err != nil || last.Kind != want {
+			t.Errorf("%s ends as kind %d, not %d (%v)", body, last.Kind, want, err)
+		}
+	}
+}

@@ -79,6 +79,7 @@ func TestATrialIsNotUsedUpByASendThatTestedNothing(t *testing.T) {
 	}, func(s *scene, obstruct func(*scene)) {
 		s.Start()
 		s.a.Fail(fake.Usage, fake.ServerError(500))
+		s.b.Fail(fake.Usage, fake.ServerError(500)) // or a poll might end its cooldown
 		s.a.Next(fake.UsageLimit(in(100 * time.Hour)))
 		c := s.bound("b")
 		s.clock.Advance(6 * time.Minute)

@@ -140,9 +140,9 @@ func TestHeadersPastTheLimitAreRefused(t *testing.T) {
 	s := newScene(t, proxytest.HTTP, 1)
 	s.Start()
 	c := s.thread()
-	c.Header.Set("X-Large", strings.Repeat("x", 12<<10))
+	c.Header.Set("X-Large", strings.Repeat("x", 10<<10))
 	s.serves("a", c)
-	same(s, "the answer", s.answerOn(s.dial("GET / HTTP/1.1\r\nX-Large: "+strings.Repeat("x", 16<<10-25))), "431 headers_too_large")
+	same(s, "the answer", s.answerOn(s.dial("GET / HTTP/1.1\r\nX-Large: "+strings.Repeat("x", 12<<10-25))), "431 headers_too_large")
 }
 
 func TestAnEndlessEventFailsTheTurn(t *testing.T) {

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -183,4 +184,18 @@ func TestEveryErrorFrameHasAStatus(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnUpgradeThatHangsLeavesTimeForHTTP(t *testing.T) {
+	s := newScene(t, proxytest.WebSocket, 1)
+	s.Start()
+	gate := fake.NewGate()
+	s.a.Fail(fake.Upgrade, fake.Raw(http.StatusBadGateway, "text/plain", "No").Held(fake.BeforeHeaders, gate))
+	done := make(chan *reply, 1)
+	c := s.thread()
+	go func() { done <- c.Say("hello") }()
+	s.until("the upgrade hangs", func() bool { return gate.Waiting() == 1 })
+	s.clock.Advance(15 * time.Second)
+	s.served("a", <-done)
+	same(s, "the socket that carried it", s.sent().Socket, 0)
 }

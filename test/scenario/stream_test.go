@@ -1,10 +1,14 @@
 package scenario
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
 	fake "github.com/ocxproxy/ocx-proxy/internal/fakebackend"
+	"github.com/ocxproxy/ocx-proxy/internal/proxytest"
 	"github.com/ocxproxy/ocx-proxy/routing"
 )
 
@@ -110,4 +114,26 @@ func TestRepliesAreReadHoweverTheyAreEncodedOrSplit(t *testing.T) {
 		s.places("b")
 		same(s, "the end of the cooldown", s.Account("a").Scopes[routing.Shared].Until.Unix(), in(time.Hour).Unix())
 	}, fake.Options{NoSockets: true})
+}
+
+func TestARefusalWhoseBodyStallsIsJudgedByItsStatus(t *testing.T) {
+	stalled := make(chan struct{})
+	stalling := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.WriteHeader(http.StatusTooManyRequests)
+		if r.Method == http.MethodPost {
+			_ = http.NewResponseController(w).Flush()
+			close(stalled)
+			<-r.Context().Done()
+		}
+	}))
+	defer stalling.Close()
+	s := newScene(t, proxytest.HTTP, 0)
+	s.Start("providers:", "  slow: {base_url: "+stalling.URL+"}", "timeouts: {silence: 24h}")
+	done := make(chan *reply, 1)
+	c := s.thread("slow/m")
+	go func() { done <- c.Say("hello") }()
+	<-stalled
+	s.refused(s.await(time.Second, done), http.StatusTooManyRequests, "rate_limit_exceeded")
+	same(s, "waited for timeouts.silence", s.clock.Since(noon()) >= 24*time.Hour, false)
 }
