@@ -80,6 +80,10 @@ func (b *Binding) Record(move Move) {
 	b.Moves = append(slices.Clone(b.Moves[max(0, len(b.Moves)+1-maxMoves):]), move)
 }
 
+// Released reports whether the thread's last change was to end b early, which is
+// done by dating b back by Lapse.
+func (t Thread) Released(b Binding) bool { return b.Used.Add(Lapse).Equal(t.Seen) }
+
 // Binding returns the thread's binding, which is empty if it has none.
 func (t Thread) Binding(provider, scope string) Binding {
 	if i := t.index(provider, scope); i >= 0 {

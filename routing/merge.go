@@ -65,15 +65,6 @@ func (h *Health) Merge(other Health, now time.Time) (changed bool) {
 	return m.changed
 }
 
-// after is now, or just past last if another clock has set that in the future, so
-// that a decision always outranks the one that it replaces.
-func after(last, now time.Time) time.Time {
-	if now.After(last) {
-		return now
-	}
-	return last.Add(time.Nanosecond)
-}
-
 type merger struct {
 	now     time.Time
 	changed bool

@@ -62,7 +62,7 @@ type Decision struct {
 // Select decides which account serves a request. It does no I/O, reads no clock
 // and changes nothing.
 func Select(s Snapshot, r Request, now time.Time) Decision {
-	sel := selection{Snapshot: s, request: r, scope: s.Scope(r.Model), now: now}
+	sel := newSelection(s, r, now)
 	d := sel.decide()
 	if r.Explain {
 		d.Verdicts = sel.verdicts(d)
@@ -76,6 +76,10 @@ type selection struct {
 	request Request
 	scope   string
 	now     time.Time
+}
+
+func newSelection(s Snapshot, r Request, now time.Time) selection {
+	return selection{Snapshot: s, request: r, scope: s.Scope(r.Model), now: now}
 }
 
 func (s *selection) decide() Decision {
@@ -166,12 +170,12 @@ func (s *selection) place() (Decision, candidate) {
 // best returns the usable account with the mildest flaws, then the highest
 // priority, then the strategy's favour. It also reports whether priority left anyone out.
 func (s *selection) best() (best candidate, byPriority bool) {
-	turn := s.turn()
+	start := s.start()
 	for c := range s.candidates {
 		if c.has(out|tried) || best.Account != nil && c.flaws > best.flaws {
 			continue
 		}
-		c.rank = s.rank(c, turn)
+		c.rank = s.rank(c, start)
 		switch {
 		case best.Account == nil || c.flaws < best.flaws:
 			best, byPriority = c, false

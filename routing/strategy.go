@@ -36,8 +36,8 @@ func (c Cursor) after(account string) Cursor {
 // moving threads off an account without headroom.
 func (st Strategy) rebalances() bool { return st != FillFirst && st != RoundRobin }
 
-// turn is the place in the pool from which fill-first and round-robin look.
-func (s *selection) turn() int {
+// start is the place in the pool from which fill-first and round-robin look.
+func (s *selection) start() int {
 	if s.Strategy.rebalances() {
 		return 0
 	}
@@ -49,10 +49,10 @@ func (s *selection) turn() int {
 }
 
 // rank orders accounts that are equally fit. The lowest wins, and then the coolest.
-func (s *selection) rank(c candidate, turn int) float64 {
+func (s *selection) rank(c candidate, start int) float64 {
 	switch {
 	case s.Strategy == FillFirst, s.Strategy == RoundRobin:
-		return float64((c.order - turn + len(s.Accounts)) % len(s.Accounts))
+		return float64((c.order - start + len(s.Accounts)) % len(s.Accounts))
 	case s.Strategy == ResetFirst && s.scope == Shared && !c.has(noHeadroom):
 		if reset := c.windows.NextReset(s.now, quota.Short, quota.Weekly); !reset.IsZero() {
 			return float64(reset.UnixMilli())

@@ -105,7 +105,7 @@ func (p *Policy) WantsPoll(a *Account, now time.Time) bool {
 func (p *Pool) Usage(r Request, now time.Time) quota.Windows {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: r, scope: p.policy.Scope(r.Model), now: now}
+	s := newSelection(Snapshot{Policy: p.policy, Accounts: p.accounts}, r, now)
 	var roomiest quota.Windows
 	least := math.Inf(1)
 	for i, a := range s.Accounts {
@@ -132,7 +132,7 @@ func (p *Pool) Usage(r Request, now time.Time) quota.Windows {
 func (p *Pool) NextReset(r Request, now time.Time) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := selection{Snapshot: Snapshot{Policy: p.policy, Accounts: p.accounts}, request: r, scope: p.policy.Scope(r.Model), now: now}
+	s := newSelection(Snapshot{Policy: p.policy, Accounts: p.accounts}, r, now)
 	var all quota.Windows
 	for c := range s.candidates {
 		if !c.has(out) {

@@ -97,7 +97,7 @@ func (h *Handler) describeAll(pool routing.Snapshot, now time.Time) []Account {
 		reply := describe(&pool.Policy, a, now)
 		reply.Threads, reply.Forecast = threads[a.Identity], h.app.Ledger.Forecast(&pool.Policy, a)
 		if i := slices.IndexFunc(logins, func(l *account.Account) bool { return l.ID == a.ID }); i >= 0 {
-			reply.Kind, reply.Email, reply.Linked = logins[i].Kind, maskEmail(logins[i].Email), logins[i].Linked
+			reply.Kind, reply.Email, reply.Linked = logins[i].Kind, usage.MaskAddress(logins[i].Email), logins[i].Linked
 		}
 		all = append(all, reply)
 	}
@@ -168,17 +168,4 @@ func activity(a *routing.Account, now time.Time) string {
 	default:
 		return "quiet"
 	}
-}
-
-// maskEmail masks an address of any shape, as it comes from a file.
-func maskEmail(email string) string {
-	letters := []rune(email)
-	if len(letters) == 0 {
-		return ""
-	}
-	domain := ""
-	if at := slices.Index(letters, '@'); at >= 0 {
-		domain = string(letters[at:])
-	}
-	return string(letters[0]) + "***" + domain
 }

@@ -76,7 +76,7 @@ func describeBinding(t *affinity.Thread, b affinity.Binding, names map[string]st
 		MoveCount: b.MoveCount, Moves: append([]affinity.Move{}, b.Moves...),
 		InputTokens: b.InputTokens, CachedTokens: b.CachedTokens,
 	}
-	if b.Used.Add(affinity.Lapse).Equal(t.Seen) { // a release dates the binding back
+	if t.Released(b) {
 		row.LastActivity = t.Seen.UTC()
 	}
 	if b.InputTokens > 0 {

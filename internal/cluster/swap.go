@@ -114,7 +114,7 @@ func (t *threads) outranks(ours, theirs affinity.Thread) bool {
 	// It comes from the store, or was placed while Redis was away.
 	for _, b := range ours.Bindings {
 		moved := len(b.Moves) > 0 && b.Moves[len(b.Moves)-1].Time.After(theirs.Seen)
-		released := b.Used.Add(affinity.Lapse).Equal(ours.Seen) && ours.Seen.After(theirs.Seen)
+		released := ours.Released(b) && ours.Seen.After(theirs.Seen)
 		if moved || released {
 			return true
 		}

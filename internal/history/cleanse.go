@@ -21,7 +21,7 @@ func Cleanse(body *wire.Object) {
 }
 
 func isForeignReasoning(item []byte) bool {
-	return !IsCiphertext(wire.Peek(item, "encrypted_content")) ||
+	return !isCiphertext(wire.Peek(item, "encrypted_content")) ||
 		len(wire.Elements(wire.Peek(item, "content"))) > 0 ||
 		isForeignID("reasoning", wire.Peek(item, "id"))
 }

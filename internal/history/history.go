@@ -25,10 +25,10 @@ import (
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
 )
 
-// IsCiphertext reports whether the JSON of an encrypted_content field really is
+// isCiphertext reports whether the JSON of an encrypted_content field really is
 // encrypted. Some providers keep plain reasoning there, and Codex files a
 // sub-agent's task there unless the model said that it was plain.
-func IsCiphertext(raw []byte) bool {
+func isCiphertext(raw []byte) bool {
 	return len(raw) > len(`""`) && raw[0] == '"' && !bytes.ContainsFunc(raw, func(r rune) bool { return r == ' ' || r > '~' })
 }
 

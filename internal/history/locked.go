@@ -51,7 +51,7 @@ func compacted(item []byte) []byte {
 func lockOf(part []byte) (lock []byte, note string) {
 	switch string(wire.TypeOf(part)) {
 	case "encrypted_content":
-		if content := wire.Peek(part, "encrypted_content"); IsCiphertext(content) {
+		if content := wire.Peek(part, "encrypted_content"); isCiphertext(content) {
 			return content, lostMessage
 		}
 	case "input_file", "input_image":
@@ -69,7 +69,7 @@ func Reveal(part []byte) []byte {
 		return part
 	}
 	content := wire.Peek(part, "encrypted_content")
-	if IsCiphertext(content) {
+	if isCiphertext(content) {
 		return part
 	}
 	return textPart(wire.Text(content))

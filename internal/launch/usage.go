@@ -40,9 +40,3 @@ func (p *Process) Memory() (now, peak int64, err error) {
 	}
 	return now, peak, err
 }
-
-// Descriptors is how many files and sockets are open.
-func (p *Process) Descriptors() (int, error) {
-	entries, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", p.Pid))
-	return len(entries), err
-}

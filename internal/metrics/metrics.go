@@ -110,8 +110,10 @@ func (m *Metrics) startAtZero() {
 	}
 	for _, a := range m.pool.Snapshot().Accounts {
 		m.addUsage(a.ID, &usage.Turn{CostMicros: new(int64)})
-		for _, outcome := range outcomes[:len(outcomes)-1] {
-			m.attempts.WithLabelValues(a.ID, outcome)
+		for _, outcome := range outcomes {
+			if outcome != usage.Refused {
+				m.attempts.WithLabelValues(a.ID, outcome)
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -37,6 +38,19 @@ func MaskAddresses(text string) string {
 		return text
 	}
 	return address.ReplaceAllString(text, "$1***@$2")
+}
+
+// MaskAddress does the same for one address, of whatever shape its file gave it.
+func MaskAddress(email string) string {
+	letters := []rune(email)
+	if len(letters) == 0 {
+		return ""
+	}
+	domain := ""
+	if at := slices.Index(letters, '@'); at >= 0 {
+		domain = string(letters[at:])
+	}
+	return string(letters[0]) + "***" + domain
 }
 
 // cut returns text as valid UTF-8 of at most limit bytes.

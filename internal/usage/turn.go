@@ -19,7 +19,7 @@ type Turn struct {
 	Account   string    `json:"account"`    // that gave the answer; empty if the proxy did
 	Reason    string    `json:"reason"`     // why that account
 	Status    int       `json:"status"`
-	Outcome   string    `json:"outcome"`         // the last attempt's class, or "refused" if the proxy answered
+	Outcome   string    `json:"outcome"`         // the last attempt's class, or Refused
 	Error     string    `json:"error,omitempty"` // the proxy's own code
 	Attempts  []Attempt `json:"attempts"`
 
@@ -51,7 +51,10 @@ type Attempt struct {
 	ErrorDigest string `json:"error_digest,omitempty"`
 }
 
-// Outcomes lists what a turn's outcome can be. An attempt's is never the last of them.
+// Refused is the outcome of a turn that the proxy answered itself. No attempt has it.
+const Refused = "refused"
+
+// Outcomes lists what a turn's outcome can be: each routing.Class, and Refused.
 func Outcomes() []string {
-	return []string{"success", "quota", "credential", "denied", "transient", "network", "caller", "canceled", "refused"}
+	return []string{"success", "quota", "credential", "denied", "transient", "network", "caller", "canceled", Refused}
 }
