@@ -13,6 +13,7 @@ import (
 
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 	"github.com/ocxproxy/ocx-proxy/internal/usage"
+	"github.com/ocxproxy/ocx-proxy/routing"
 )
 
 // A logger writes behind its callers, so that a turn does not pay for a system call.
@@ -98,7 +99,7 @@ func sentence(t *usage.Turn) string {
 func failures(t *usage.Turn) string {
 	var failed []string
 	for _, attempt := range t.Attempts {
-		if attempt.Outcome != "success" {
+		if attempt.Outcome != string(routing.Success) {
 			failed = append(failed, attempt.Account+" ("+attempt.Outcome+")")
 		}
 	}

@@ -119,12 +119,3 @@ func (p poller) refresh(ctx context.Context, id string) error {
 	p.pool.SetNeedsLogin(id, acct.Problem())
 	return nil
 }
-
-func (a *App) account(id string) *account.Account {
-	for _, acct := range a.live.Load().accounts {
-		if acct.ID == id {
-			return acct
-		}
-	}
-	return nil
-}

@@ -9,7 +9,7 @@ import (
 
 const (
 	heapHeadroom   = 12 << 20
-	leastGCPercent = 30
+	leastGCPercent = 25
 	smallestHeap   = 4 << 20 // the runtime scales this by the percentage too
 )
 

@@ -27,6 +27,12 @@ const (
 	lockWait     = 30 * time.Millisecond
 )
 
+// A login is an account's file as the board holds it, before it is sealed.
+type login struct {
+	version
+	Text []byte `json:"text,omitzero"`
+}
+
 // logins keeps the files under accounts/ the same in every home.
 type logins struct {
 	home   config.Home

@@ -3,27 +3,20 @@ package server
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/valyala/fasthttp"
 
 	"github.com/ocxproxy/ocx-proxy/internal/buffer"
 	"github.com/ocxproxy/ocx-proxy/internal/config"
-	"github.com/ocxproxy/ocx-proxy/internal/dispatch"
 )
 
 const (
 	maxZstdWindow = 32 << 20
-	usualRatio    = 6        // room for a zstd body to decode into, when it does not state its size
-	minUploadRate = 16 << 10 // bytes a second
-
-	tooSlow = "The request arrived too slowly (timeouts.client). Try again."
+	usualRatio    = 6 // room for a zstd body to decode into, when it does not state its size
 )
 
 var (
@@ -108,71 +101,4 @@ func decodedSize(encoded []byte, limit int) (int, error) {
 	default:
 		return 0, errZstd
 	}
-}
-
-// refusalOf answers a body that could not be read.
-func refusalOf(err error, limits config.Limits) *dispatch.Reply {
-	switch {
-	case errors.Is(err, buffer.ErrTooLarge):
-		return dispatch.Refusal(http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf(
-			"The request is larger than the proxy's limits.max_body (%v). Compact the thread, or raise that limit.", limits.MaxBody))
-	case errors.Is(err, buffer.ErrFull):
-		return unavailable("proxy_busy", fmt.Sprintf("Other requests fill the proxy's limits.max_buffered (%v). Try again, or raise that limit.", limits.MaxBuffered))
-	case errors.Is(err, errEncoding):
-		return dispatch.Refusal(http.StatusUnsupportedMediaType, "unsupported_encoding", "Send the body plain, or with Content-Encoding: zstd.")
-	case errors.Is(err, errZstd):
-		return dispatch.Refusal(http.StatusBadRequest, "invalid_encoding", "The body is cut short, or is not zstd with a window of at most 32 MiB.")
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return dispatch.Refusal(http.StatusRequestTimeout, "client_too_slow", tooSlow)
-	default:
-		return dispatch.Refusal(http.StatusBadRequest, "invalid_request", "The request's body is cut short. Send it again.")
-	}
-}
-
-func unavailable(code, message string) *dispatch.Reply {
-	reply := dispatch.Refusal(http.StatusServiceUnavailable, code, message)
-	reply.Header.Set("Retry-After", "2")
-	return reply
-}
-
-func shuttingDown() *dispatch.Reply {
-	return unavailable("shutting_down", "The proxy is shutting down. Try again.")
-}
-
-// A paced reader fails if the client stalls, or trickles, since it holds memory meanwhile.
-type paced struct {
-	source      io.Reader
-	setDeadline func(time.Time) error
-	patience    time.Duration
-	deadline    time.Time
-}
-
-func pace(source io.Reader, setDeadline func(time.Time) error, patience time.Duration) *paced {
-	return &paced{source: source, setDeadline: setDeadline, patience: patience, deadline: time.Now().Add(patience)}
-}
-
-func (p *paced) Read(b []byte) (int, error) {
-	_ = p.setDeadline(p.deadline) // a connection that is closed fails the read
-	n, err := p.source.Read(b)
-	p.deadline = p.deadline.Add(time.Duration(n) * time.Second / minUploadRate)
-	if latest := time.Now().Add(p.patience); p.deadline.After(latest) {
-		p.deadline = latest
-	}
-	return n, err
-}
-
-// skipBody reads past a body that is refused, for a moment at most. Closing on a
-// client that is still sending would reset the connection, and lose it the answer.
-func skipBody(ctx *fasthttp.RequestCtx) {
-	if !ctx.Request.IsBodyStream() {
-		return
-	}
-	end := time.Now().Add(2 * time.Second)
-	source := pace(ctx.RequestBodyStream(), func(deadline time.Time) error {
-		if deadline.After(end) {
-			deadline = end
-		}
-		return ctx.Conn().SetReadDeadline(deadline)
-	}, 250*time.Millisecond)
-	_, _ = io.Copy(io.Discard, source) // fasthttp closes the connection if some is left
 }

@@ -1,13 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -15,7 +13,6 @@ import (
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
-	"go.uber.org/zap"
 )
 
 const (
@@ -137,56 +134,6 @@ func checkFormat(tx *bbolt.Tx) error {
 	return nil
 }
 
-// checkPages finds a page that claims to run past the end. Freeing it would take
-// bbolt all the time and memory there is.
-func checkPages(tx *bbolt.Tx) error {
-	end := tx.Size() / int64(tx.DB().Info().PageSize)
-	for id := int64(2); id < end; id++ {
-		page, err := tx.Page(int(id))
-		if err != nil {
-			return err
-		}
-		if page.Type != "free" {
-			if id += int64(page.OverflowCount); id >= end || page.OverflowCount < 0 {
-				return fmt.Errorf("%w: a page runs past its end", errDamaged)
-			}
-		}
-	}
-	return nil
-}
-
-// walk stands in for bbolt's own check, which runs on a goroutine where a fault
-// would end the process.
-func walk(b *bbolt.Bucket) error {
-	var previous []byte
-	return b.ForEach(func(key, value []byte) error {
-		if bytes.Compare(previous, key) >= 0 {
-			return fmt.Errorf("%w: its keys are out of order", errDamaged)
-		}
-		previous = key
-		if value == nil {
-			return walk(b.Bucket(key))
-		}
-		return nil
-	})
-}
-
-// guard turns the panics and memory faults of a damaged file into an error.
-func (f *file) guard(access func() error) (err error) {
-	if damage := f.damage.Load(); damage != nil {
-		return *damage
-	}
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if fault := recover(); fault != nil {
-			damage := fmt.Errorf("%w: %v", errDamaged, fault)
-			f.damage.Store(&damage)
-			err = damage
-		}
-	}()
-	return access()
-}
-
 // close releases the file. After a panic bbolt may still hold its own locks, so
 // then it is not waited for long.
 func (f *file) close() {
@@ -203,23 +150,4 @@ func (f *file) close() {
 	case f.handle != nil:
 		_ = f.handle.Close()
 	}
-}
-
-// setAside renames the damaged file, to a name that no other has.
-func (s *Store) setAside(damage error) error {
-	stem := s.path + ".damaged-" + s.clock.Now().UTC().Format("20060102-150405")
-	name := stem
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(name); err != nil {
-			break
-		}
-		name = fmt.Sprintf("%s-%d", stem, n)
-	}
-	if err := os.Rename(s.path, name); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%w, and cannot be set aside: %w", damage, err)
-	}
-	s.log.Warn("the store is set aside, and a new one begins", zap.String("kept_as", name), zap.Error(damage))
-	return nil
 }

@@ -26,12 +26,6 @@ type version struct {
 	Refreshed time.Time `json:"refreshed,omitzero"`
 }
 
-// A login is an account's file as the board holds it, before it is sealed.
-type login struct {
-	version
-	Text []byte `json:"text,omitzero"`
-}
-
 func (v version) removed() bool { return v.Digest == "" }
 
 func (v version) same(other version) bool {
