@@ -4,6 +4,11 @@
 // There is one attempt loop, for every transport and for combos, and one commit
 // point: the return of Serve. Before it anything may be retried unseen. After it
 // nothing is.
+//
+// To follow a turn, read turn.go, which has the loop, and attempt.go, which has the
+// steps of one try. Each step has a file: acquire, fit, encode, send, hold (or whole,
+// for an answer that is no stream), settle and relay. When a try fails, failure.go
+// says why, retry.go decides what follows, and giveup.go has the last word.
 package dispatch
 
 import (
@@ -63,7 +68,7 @@ type Dispatcher struct {
 	setup   atomic.Pointer[setup]
 }
 
-// A setup is what a reload replaces. A turn keeps the one that it began with.
+// A setup is what a reload replaces. An attempt keeps the one that it began with.
 type setup struct {
 	cfg      *config.Config
 	client   *upstream.Client

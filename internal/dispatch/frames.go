@@ -1,9 +1,12 @@
 package dispatch
 
 import (
+	"maps"
 	"net/http"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
 	"github.com/ocxproxy/ocx-proxy/quota"
@@ -49,4 +52,49 @@ func errorFrame(status int, headers map[string]string, body []byte) wire.Event {
 		frame.Set("error", detail)
 		frame.Set("headers", wire.Marshal(headers))
 	}))
+}
+
+const socketBeta = "responses_websockets="
+
+func interrupted() wire.Event {
+	return wire.NewEvent([]byte(`{"type":"response.incomplete","response":{"id":"","object":"response","status":"incomplete",` +
+		`"incomplete_details":{"reason":"interrupted"},"output":[]}}`))
+}
+
+// frameHeader returns the headers that a frame would have had as a request of its
+// own. Those of the handshake go stale, and Codex repeats them in each frame.
+func frameHeader(handshake http.Header, frame *wire.Object) http.Header {
+	h := maps.Clone(handshake)
+	metadata, err := wire.ParseObject(frame.Get("client_metadata"))
+	if err == nil {
+		delete(h, liteHeader)
+		for key, value := range metadata.Members {
+			if name, ok := strings.CutPrefix(key, "ws_request_header_"); ok {
+				key = strings.ReplaceAll(name, "_", "-")
+			}
+			name := http.CanonicalHeaderKey(key)
+			if (name == liteHeader || name == turnState || h[name] != nil && strings.HasPrefix(name, "X-")) && httpguts.ValidHeaderFieldValue(wire.Text(value)) {
+				h[name] = []string{wire.Text(value)}
+			}
+		}
+	}
+	if h[routingHint] != nil {
+		hint := "model=" + frame.Text("model")
+		if tier := frame.Text("service_tier"); tier != "" {
+			hint += ";tier=" + tier
+		}
+		h[routingHint] = []string{printable(hint)}
+	}
+	return h
+}
+
+// frameToPost makes an HTTP request of a frame.
+func frameToPost(frame *wire.Object, h http.Header) {
+	frame.Delete("type", "generate")
+	frame.Set("stream", []byte("true"))
+	h.Set("Content-Type", "application/json")
+	h.Set("Accept", "text/event-stream")
+	if strings.HasPrefix(h.Get("Openai-Beta"), socketBeta) {
+		h.Del("Openai-Beta")
+	}
 }

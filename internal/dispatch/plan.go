@@ -28,21 +28,21 @@ type leg struct {
 	tried      []string
 	again      string // the account to resend on
 	transients int
-	used       map[allowance]bool
+	used       map[chance]bool
 }
 
-// An allowance is a kind of resend that happens once on a leg, or once for each account.
-type allowance struct{ kind, account string }
+// A chance is a kind of resend that happens once on a leg, or once for each account.
+type chance struct{ kind, account string }
 
-// once reports whether an allowance is still there, and uses it up.
+// once reports whether a chance is still there, and uses it up.
 func (l *leg) once(kind, account string) bool {
-	if l.used[allowance{kind, account}] {
+	if l.used[chance{kind, account}] {
 		return false
 	}
 	if l.used == nil {
-		l.used = map[allowance]bool{}
+		l.used = map[chance]bool{}
 	}
-	l.used[allowance{kind, account}] = true
+	l.used[chance{kind, account}] = true
 	return true
 }
 
@@ -86,8 +86,8 @@ func (t *turn) planCombo() (legs []leg) {
 	for _, target := range order(t.combo, current, t.standing, t.began) {
 		legs = append(legs, t.newLeg(target))
 	}
-	if other := func(l leg) bool { return l.Provider != config.OpenAI }; t.request.Path != Responses && t.body != nil {
-		// Search and images are OpenAI's alone.
+	if t.request.Path != Responses && t.body != nil { // search and images are OpenAI's alone
+		other := func(l leg) bool { return l.Provider != config.OpenAI }
 		if own := slices.DeleteFunc(slices.Clone(legs), other); len(own) > 0 {
 			return own
 		}

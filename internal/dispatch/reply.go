@@ -16,12 +16,6 @@ type Reply struct {
 	attempt *attempt // that is giving it, if one is
 }
 
-// Refusal is an error of the proxy's own, in OpenAI's form.
-func Refusal(status int, code, message string) *Reply {
-	header := http.Header{"Content-Type": {"application/json"}, "X-Ocx-Error": {code}}
-	return &Reply{Status: status, Header: header, Body: wire.ErrorBody(status, code, message)}
-}
-
 // Complete reports whether all of the answer is in hand, so that Relay would not wait.
 func (r *Reply) Complete() bool { return r.attempt == nil || r.attempt.ended }
 
@@ -43,7 +37,7 @@ func (r *Reply) Close() {
 		return
 	}
 	if !a.ended {
-		a.end(clientLeft())
+		a.fail(clientLeft())
 		a.finish()
 	}
 	a.close()

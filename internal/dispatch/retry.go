@@ -2,8 +2,6 @@ package dispatch
 
 import (
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
 	"github.com/ocxproxy/ocx-proxy/routing"
@@ -74,7 +72,8 @@ func (a *attempt) afterQuota(r *wire.Refusal) step {
 	if r.Cause != wire.Throttled || r.RetryAfter == 0 || r.RetryAfter > routing.ShortWait || a.waited {
 		return nextAccount
 	}
-	if a.throttled = true; a.bound() {
+	a.throttled = true
+	if a.bound() {
 		a.waited = true
 		return resend
 	}
@@ -83,6 +82,7 @@ func (a *attempt) afterQuota(r *wire.Refusal) step {
 
 func (a *attempt) bound() bool { return a.decision.Reason == "bound" && a.decision.Left == "" }
 
+// afterCredential renews a refused token, once. If that fails too, it changes f to say why.
 func (a *attempt) afterCredential(f *failure) step {
 	switch {
 	case f.refusal == nil: // there was no token to send
@@ -144,38 +144,4 @@ func (a *attempt) afterLostSocket(f *failure) step {
 		a.avoidSocket = true
 	}
 	return resend
-}
-
-// A resendBudget keeps a failing upstream from being buried in retries. In each
-// period it allows resends for a fifth of the turns, and a floor for a quiet pool.
-type resendBudget struct {
-	mu             sync.Mutex
-	since          time.Time
-	turns, resends int
-}
-
-const (
-	resendPeriod = 10 * time.Second
-	resendFloor  = 50
-)
-
-func (b *resendBudget) countTurn(now time.Time) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.roll(now)
-	b.turns++
-}
-
-func (b *resendBudget) allow(now time.Time) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.roll(now)
-	b.resends++
-	return b.resends <= max(resendFloor, b.turns/5)
-}
-
-func (b *resendBudget) roll(now time.Time) {
-	if now.Sub(b.since).Abs() >= resendPeriod {
-		b.since, b.turns, b.resends = now, 0, 0
-	}
 }

@@ -1,12 +1,7 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"math/rand/v2"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/ocxproxy/ocx-proxy/affinity"
@@ -78,6 +73,7 @@ func (t *turn) run() *Reply {
 	}
 }
 
+// admit reads the request, plans its targets, and counts it against its client key.
 func (t *turn) admit() (err error) {
 	if err := t.read(); err != nil {
 		return err
@@ -108,9 +104,10 @@ func (t *turn) tryTarget(l *leg) *Reply {
 		if f == nil {
 			return reply
 		}
-		a.end(f)
+		a.fail(f)
 		a.close()
-		switch step, l.again = a.next(f), ""; step {
+		step, l.again = a.next(f), ""
+		switch step {
 		case stop:
 			return t.answer(f)
 		case resend:
@@ -124,46 +121,6 @@ func (t *turn) tryTarget(l *leg) *Reply {
 		t.picker.Cool(t.combo, l.Target, t.now())
 	}
 	return nil
-}
-
-// acquire takes the leg's next account, waiting for one that is busy or about to
-// return. It is nil if nobody is left, or the client has gone.
-func (t *turn) acquire(l *leg) *attempt {
-	for t.ctx.Err() == nil {
-		request := t.routingRequest(*l)
-		if t.Claim != nil {
-			t.Claim(t.ctx, request)
-		}
-		changed := t.Pool.Changed()
-		lease, d := t.Pool.Acquire(request, t.now())
-		switch {
-		case lease != nil:
-			if a := t.newAttempt(l, lease, d); a != nil {
-				return a
-			}
-		case d.Account == "":
-			t.noteShortage(d)
-			return nil
-		default:
-			t.sleep(d.Until, changed)
-		}
-	}
-	return nil
-}
-
-// sleep waits until a time, if one is given, or until the pool changes or the client leaves.
-func (t *turn) sleep(until time.Time, changed <-chan struct{}) {
-	var due <-chan time.Time
-	if !until.IsZero() {
-		timer := t.Clock.NewTimer(until.Sub(t.now()))
-		defer timer.Stop()
-		due = timer.Chan()
-	}
-	select {
-	case <-due:
-	case <-changed:
-	case <-t.ctx.Done():
-	}
 }
 
 // secondChance reports whether to go through the plan again: after waiting for an
@@ -186,36 +143,3 @@ func (t *turn) secondChance() bool {
 		return false
 	}
 }
-
-// sign adds the proxy's own headers to the answer, and notes it in the record.
-func (t *turn) sign(reply *Reply) {
-	r := &t.record
-	r.ID, r.Status = fmt.Sprintf("ocx_%016x", rand.Uint64()), reply.Status
-	attempts := len(r.Attempts)
-	if !reply.Complete() {
-		attempts++ // the one under way
-	}
-	values := []string{r.ID, strconv.Itoa(attempts), cmp.Or(r.Account, "none"), cmp.Or(r.Reason, r.Error, "none")}
-	for i, name := range [...]string{"X-Ocx-Request-Id", "X-Ocx-Attempts", "X-Ocx-Account", "X-Ocx-Reason"} {
-		reply.Header[name] = values[i : i+1 : i+1]
-	}
-}
-
-// finish hands in the turn's record, before the client hears that the turn is over.
-func (t *turn) finish() {
-	r := t.record
-	if t.prewarm || t.bounce() {
-		return // the turn proper is yet to come
-	}
-	r.Time, r.Thread, r.ClientKey, r.Model = t.began, t.thread.Thread, t.thread.Client, t.model
-	if key := t.request.Key; key != nil {
-		r.ClientKey = key.Name
-	}
-	r.Transport, r.DurationMS, r.Attempts = "http", milliseconds(t.now().Sub(t.began)), slices.Clip(r.Attempts)
-	if t.request.Link != nil {
-		r.Transport = "websocket"
-	}
-	t.Meter.Record(&r)
-}
-
-func milliseconds(d time.Duration) float64 { return float64(max(d, 0).Microseconds()) / 1000 }

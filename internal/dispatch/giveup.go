@@ -2,12 +2,8 @@ package dispatch
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,54 +11,6 @@ import (
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
 	"github.com/ocxproxy/ocx-proxy/routing"
 )
-
-// An ownError is a refusal by the proxy itself.
-type ownError struct {
-	status        int
-	code, message string
-	until         time.Time // when to try again, for a 429
-	mustAct       bool      // only the user can mend it
-}
-
-func (e *ownError) Error() string { return e.message }
-
-func badRequest(code, format string, args ...any) *ownError {
-	return &ownError{status: http.StatusBadRequest, code: code, message: fmt.Sprintf(format, args...)}
-}
-
-func badGateway(code, format string, args ...any) *ownError {
-	return &ownError{status: http.StatusBadGateway, code: code, message: fmt.Sprintf(format, args...)}
-}
-
-// mustAct is a 400, because Codex shows that at once and retries other statuses for long.
-func mustAct(code, format string, args ...any) *ownError {
-	e := badRequest(code, format, args...)
-	e.mustAct = true
-	return e
-}
-
-func mustWait(exhausted bool, until time.Time, message string) *ownError {
-	e := &ownError{status: http.StatusTooManyRequests, code: "rate_limit_exceeded", message: message, until: until}
-	if exhausted {
-		e.code = "usage_limit_reached"
-	}
-	return e
-}
-
-func keyMustWait(name string, until time.Time, overBudget bool) *ownError {
-	if overBudget {
-		return mustWait(true, until, "Client key "+name+" has spent its daily_budget_usd")
-	}
-	return mustWait(false, until, "Client key "+name+" is at its requests_per_minute")
-}
-
-// previousNotFound makes Codex send the whole history again, and show nothing.
-const previousNotFound = "previous_response_not_found"
-
-func errPreviousResponse() *ownError {
-	return badRequest(previousNotFound,
-		"The account that serves this request does not have its previous_response_id. Send the whole input without it.")
-}
 
 // setbacks sums up one pass through a turn's plan.
 type setbacks struct {
@@ -121,29 +69,6 @@ func (t *turn) answer(f *failure) *Reply {
 	if f.class != "" && f.cause != wire.PreviousResponse {
 		t.record.Outcome = string(f.class)
 	}
-	return reply
-}
-
-func (t *turn) refuse(err error) *Reply {
-	e, _ := errors.AsType[*ownError](err)
-	t.record.Outcome, t.record.Error = "refused", e.code
-	code := e.code
-	if e.mustAct && t.request.fromCodex() {
-		code = "invalid_prompt" // Codex prints any other 400 as raw JSON
-	}
-	reply := Refusal(e.status, code, e.message)
-	reply.Header.Set("X-Ocx-Error", e.code)
-	if e.until.IsZero() {
-		return reply
-	}
-	wait := max(1, int(math.Ceil(e.until.Sub(t.now()).Seconds())))
-	reply.Header.Set("Retry-After", strconv.Itoa(wait))
-	detail := map[string]any{"type": e.code, "code": e.code, "message": fmt.Sprintf("%s. Please try again in %ds.", e.message, wait)}
-	if e.code == "usage_limit_reached" {
-		reply.Header.Set("X-Codex-Promo-Message", e.message)
-		detail["resets_at"] = e.until.Add(time.Second - 1).Unix() // Codex takes nothing but an integer
-	}
-	reply.Body = wire.Marshal(map[string]any{"error": detail})
 	return reply
 }
 
