@@ -66,7 +66,7 @@ func TestAWrongReplyFailsTheRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.conn.CloseNow()
+	defer func() { _ = s.conn.CloseNow() }()
 	if _, err := s.turn(context.Background()); err == nil {
 		t.Error("a reply over a socket with an event missing was accepted")
 	}

@@ -83,7 +83,7 @@ func (r *rig) open(route string) (int, io.ReadCloser) {
 	method, path, _ := strings.Cut(route, " ")
 	request, _ := http.NewRequest(method, r.url+path, nil)
 	request.Close = true
-	reply, err := http.DefaultClient.Do(request) //nolint:bodyclose // the caller does
+	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
 		r.t.Fatal(err)
 	}

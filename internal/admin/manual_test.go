@@ -32,11 +32,11 @@ func matches(pattern, text string) (all []string) {
 func TestTheManualHasTheRoutesAndTheirParametersAndNoOthers(t *testing.T) {
 	var want []string
 	for _, route := range New(App{Metrics: http.NotFoundHandler()}).routes {
-		row := "`" + route.pattern + "` | "
+		row := []byte("`" + route.pattern + "` | ")
 		for param := range strings.FieldsSeq(strings.TrimPrefix(route.params, anyParams)) {
-			row += "`" + param + "` "
+			row = append(row, "`"+param+"` "...)
 		}
-		want = append(want, row)
+		want = append(want, string(row))
 	}
 	if got := matches(`(?m)^\| (.(?:GET|POST) /[^|]+\|[^|]+)\|`, read(t, manual)); !slices.Equal(got, want) {
 		t.Errorf("the manual has\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
@@ -55,16 +55,16 @@ func TestTheManualNamesEveryFieldOfThePoolAndItsHealth(t *testing.T) {
 }
 
 func TestTheManualNamesEveryErrorCode(t *testing.T) {
-	var source string
+	var source strings.Builder
 	for _, pkg := range []string{"admin", "dispatch", "server"} {
 		paths, _ := filepath.Glob("../" + pkg + "/*.go")
 		for _, path := range paths {
 			if !strings.HasSuffix(path, "_test.go") {
-				source += read(t, path)
+				source.WriteString(read(t, path))
 			}
 		}
 	}
-	text, codes := read(t, manual), matches(`(?:http\.Status\w+, |badRequest\(|mustAct\(|code: +)"([a-z_]+)"`, source)
+	text, codes := read(t, manual), matches(`(?:http\.Status\w+, |badRequest\(|mustAct\(|code: +)"([a-z_]+)"`, source.String())
 	if len(codes) < 30 {
 		t.Fatalf("only these codes were found in the source: %v", codes)
 	}

@@ -65,11 +65,11 @@ func TestEachAlertIsToldOnceAndAFailedOneLater(t *testing.T) {
 		step.do()
 		w.check(t.Context())
 		w.check(t.Context())
-		got := ""
+		var told strings.Builder
 		for len(events) > 0 {
-			got += <-events
+			told.WriteString(<-events)
 		}
-		if got != step.want || !strings.Contains(string(manual), got) {
+		if got := told.String(); got != step.want || !strings.Contains(string(manual), got) {
 			t.Errorf("step %d told %q; want %q, as named in the manual", i, got, step.want)
 		}
 	}

@@ -49,7 +49,7 @@ func (a *attempt) hold() (*Reply, *failure) {
 		held = keep(held, b.events)
 	}
 	reply := a.commit()
-	reply.Events = append(held, wire.Keepalive())
+	reply.Events = slices.Concat(held, []wire.Event{wire.Keepalive()})
 	return reply, nil
 }
 

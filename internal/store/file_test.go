@@ -112,7 +112,7 @@ func TestDamageWhileRunningStartsANewFileFromMemory(t *testing.T) {
 	p.must(p.Flush())
 	want := p.state()
 	p.must(os.Truncate(p.path, int64(2*os.Getpagesize())))
-	if err := p.view(func(tx *bbolt.Tx) error { return checkFormat(tx) }); !errors.Is(err, errDamaged) {
+	if err := p.view(checkFormat); !errors.Is(err, errDamaged) {
 		t.Fatalf("a read gives %v", err)
 	}
 	p.must(p.Flush())

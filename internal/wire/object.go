@@ -54,7 +54,7 @@ func (o *Object) Clone() *Object {
 
 // find returns the last member named key, as most JSON decoders would.
 func (o *Object) find(key string) *member {
-	for i := len(o.members) - 1; i >= 0; i-- {
+	for i := range slices.Backward(o.members) {
 		if keyIs(o.members[i].key, key) {
 			return &o.members[i]
 		}

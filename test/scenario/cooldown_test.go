@@ -156,7 +156,7 @@ func TestWindowsAreNamedByLengthAndNoneLingers(t *testing.T) {
 		s.places("a")
 		var names []string
 		for _, w := range s.Account("a").Scopes[routing.Shared].Windows {
-			names = append(names, string(w.Name))
+			names = append(names, w.Name)
 		}
 		same(s, "the windows", fmt.Sprint(names), want)
 	}

@@ -135,7 +135,7 @@ func TestNoSecretOrPromptIsEverShownOrKept(t *testing.T) {
 		store, err := os.ReadFile(s.Home.HealthDB())
 		s.check(err)
 		s.contains(string(store), "[withheld]")
-		s.lacks(string(store)+s.Proxy.Log(), secrets...)
+		s.lacks(string(store)+s.Log(), secrets...)
 	})
 }
 

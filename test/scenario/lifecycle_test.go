@@ -108,5 +108,5 @@ func TestABadSettingsFileLeavesTheLastGoodOnesServing(t *testing.T) {
 	same(s, "restart_required", fmt.Sprint(s.health().RestartRequired), "[listen]")
 	s.places("a")
 	s.Stop()
-	s.contains(s.Proxy.Log(), "stratgy", "restart")
+	s.contains(s.Log(), "stratgy", "restart")
 }
