@@ -156,7 +156,7 @@ func (e *Editor) write(ctx context.Context, path string, entry authfile.Entry) e
 
 // fileOf ignores letter case, as the file systems of macOS and Windows do.
 func (e *Editor) fileOf(id string) (path string, exists bool) {
-	path = filepath.Join(e.home.AccountsDir(), id+".json")
+	path = pathOf(e.home, id)
 	paths, _ := authfile.List(e.home.AccountsDir()) // an unreadable folder fails the write
 	if slices.Contains(paths, path) {
 		return path, true

@@ -3,11 +3,8 @@ package account
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/ocxproxy/ocx-proxy/internal/account/login"
@@ -17,8 +14,6 @@ const (
 	refreshLead  = 5 * time.Minute  // how long before its expiry a token is refreshed
 	earlySpacing = 30 * time.Second // between early refreshes of one login
 	saveSpacing  = 2 * time.Second  // between tries to save a rotated token
-	lockPatience = 45 * time.Second // outlasts another process's call to the issuer
-	lockPoll     = 20 * time.Millisecond
 )
 
 func (k *keeper) due(s *state, now time.Time) bool {
@@ -114,20 +109,4 @@ func (k *keeper) saveAgain() bool {
 		}
 		return nil
 	}) == nil
-}
-
-// withFileLock runs step while no other process changes the account file at path.
-func withFileLock(ctx context.Context, path string, step func() error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
-	defer cancel()
-	lock := flock.New(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock"))
-	defer lock.Close()
-	// Where no lock file can be made, as on a full disk, serving on matters more.
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil && ctx.Err() != nil {
-		return fmt.Errorf("waiting for another process to finish with %s: %w", path, err)
-	}
-	return step()
 }

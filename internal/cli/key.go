@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,7 +76,7 @@ func (e *env) createKey(ctx context.Context, key config.ClientKey) error {
 	if err != nil {
 		return err
 	}
-	secret := "ocx_" + rand.Text()
+	secret := config.NewKey()
 	key.SHA256 = config.HashKey(secret)
 	if err := config.AddClientKey(home, key); err != nil {
 		return err

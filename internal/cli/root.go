@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ocxproxy/ocx-proxy/internal/config"
+	"github.com/ocxproxy/ocx-proxy/internal/store"
 )
 
 // Main runs ocx and returns its exit code. An empty version is taken from the build.
@@ -116,7 +117,7 @@ func (e *env) run(root *cobra.Command, args []string) int {
 // its running proxy reads, since a change to any other would have no effect.
 func (e *env) home() (config.Home, error) {
 	home, err := config.FindHome(e.homeFlag, e.configFlag)
-	if w, ok := announced(home); ok && e.configFlag == "" && w.ConfigFile != home.ConfigFile && held(home) {
+	if w, ok := announced(home); ok && e.configFlag == "" && w.ConfigFile != home.ConfigFile && store.Locked(home.HealthDB()) {
 		home.ConfigFile = w.ConfigFile
 	}
 	return home, err

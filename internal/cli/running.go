@@ -15,11 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
-
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 	"github.com/ocxproxy/ocx-proxy/internal/files"
+	"github.com/ocxproxy/ocx-proxy/internal/store"
 )
 
 const (
@@ -87,7 +85,7 @@ func readWhereabouts(home config.Home) (whereabouts, error) {
 // The lock on the store says whether there is one, so the admin token is not sent
 // to whatever else has its port while it is down.
 func findProxy(ctx context.Context, home config.Home) (*client, error) {
-	for limit := time.Now().Add(settleLimit); held(home); time.Sleep(settlePause) {
+	for limit := time.Now().Add(settleLimit); store.Locked(home.HealthDB()); time.Sleep(settlePause) {
 		c, err := dialProxy(ctx, home)
 		if err == nil || ctx.Err() != nil {
 			return c, err
@@ -97,15 +95,6 @@ func findProxy(ctx context.Context, home config.Home) (*client, error) {
 		}
 	}
 	return nil, errNotRunning
-}
-
-// held reports whether a process has the home's store open.
-func held(home config.Home) bool {
-	db, err := bbolt.Open(home.HealthDB(), 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
-	if err == nil {
-		_ = db.Close()
-	}
-	return errors.Is(err, bolterrors.ErrTimeout)
 }
 
 func dialProxy(ctx context.Context, home config.Home) (*client, error) {

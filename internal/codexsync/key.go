@@ -1,7 +1,6 @@
 package codexsync
 
 import (
-	"crypto/rand"
 	"fmt"
 	"net"
 	"net/url"
@@ -42,5 +41,5 @@ func chooseKey(cfg *config.Config, present string) clientKey {
 	for n := 2; slices.ContainsFunc(cfg.ClientKeys, taken); n++ {
 		name = fmt.Sprintf("codex-%d", n)
 	}
-	return clientKey{secret: "ocx_" + rand.Text(), newName: name}
+	return clientKey{secret: config.NewKey(), newName: name}
 }

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"os"
 	"regexp"
@@ -163,10 +161,4 @@ func (c *Config) checkClientKeys(r *report) {
 		}
 		hashes.claim(r, key, "key", k.SHA256)
 	}
-}
-
-// HashKey returns a client key in the form of ClientKey.SHA256.
-func HashKey(key string) string {
-	sum := sha256.Sum256([]byte(key))
-	return hex.EncodeToString(sum[:])
 }

@@ -1,6 +1,9 @@
 package config
 
 import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -121,4 +124,13 @@ func formatKey(key ClientKey) (string, error) {
 	}
 	line, err := yaml.MarshalWithOptions(entries, yaml.Flow(true))
 	return strings.TrimSpace(string(line)), err
+}
+
+// NewKey returns a client key that nobody has yet.
+func NewKey() string { return "ocx_" + rand.Text() }
+
+// HashKey returns a client key in the form of ClientKey.SHA256.
+func HashKey(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:])
 }

@@ -59,6 +59,15 @@ func openFile(path string) (*file, error) {
 	return f, nil
 }
 
+// Locked reports whether a process has the store at path open. It does not wait.
+func Locked(path string) bool {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
+	if err == nil {
+		_ = db.Close()
+	}
+	return errors.Is(err, bolterrors.ErrTimeout)
+}
+
 // openHandle keeps the file at hand, so that it can be closed after a panic in bbolt.Open.
 func (f *file) openHandle(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
 	f.handle, err = os.OpenFile(path, flag, mode)

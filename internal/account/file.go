@@ -38,8 +38,10 @@ func ReadFiles(home config.Home) (map[string]File, error) {
 
 // NoFile stands for an account that has no file yet.
 func NoFile(home config.Home, id string) File {
-	return File{Path: filepath.Join(home.AccountsDir(), id+".json")}
+	return File{Path: pathOf(home, id)}
 }
+
+func pathOf(home config.Home, id string) string { return filepath.Join(home.AccountsDir(), id+".json") }
 
 // Secret returns what the file holds, and its Identity. A link holds nothing.
 func (f File) Secret() (secret authfile.Secret, identity string, err error) {
