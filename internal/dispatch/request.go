@@ -49,7 +49,7 @@ func (t *turn) read() error {
 	case t.model == "" && r.Path == Responses:
 		return badRequest("missing_model", "The request names no model. Set `model` to a string; `ocx models` lists the names.")
 	case len(t.model) > maxModelName || printable(t.model) != t.model:
-		t.model = ""
+		t.model = t.model[:min(len(t.model), maxModelName)] // for the record
 		return badRequest("invalid_model", "The model's name has a control character, or more than %d bytes; `ocx models` lists the names.", maxModelName)
 	case body.Count("model") > 1:
 		return badRequest("invalid_model", "The request has more than one `model` field. Send one.")
