@@ -46,16 +46,16 @@ func (c *Codex) Open(args ...string) *TUI {
 	return ui
 }
 
-// Await waits until the screen shows the text, and returns the screen.
-func (ui *TUI) Await(text string) string {
+// Await waits until the screen shows one of the texts, and returns the screen.
+func (ui *TUI) Await(texts ...string) string {
 	ui.codex.t.Helper()
 	for deadline := time.Now().Add(limit / 2); ; time.Sleep(100 * time.Millisecond) {
 		screen := ui.run("capture-pane", "-p")
-		if strings.Contains(screen, text) {
+		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(screen, text) }) {
 			return screen
 		}
 		if time.Now().After(deadline) {
-			ui.codex.t.Fatalf("the screen never showed %q:\n%s", text, screen)
+			ui.codex.t.Fatalf("the screen never showed %q:\n%s", texts, screen)
 		}
 	}
 }

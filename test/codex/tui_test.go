@@ -27,7 +27,7 @@ func TestTheTUIReachesThePoolThoughItsOwnLoginIsSpent(t *testing.T) {
 	own.Spend(time.Now().Add(time.Hour))
 	own.SetUsage(fakebackend.Reserve, fakebackend.Weekly(0))
 	ui = w.codex.Open()
-	ui.Await("switched to Luna Reserve")
+	ui.Await("switched to Luna Reserve", "Usage limit reached") // which comes first varies from run to run
 	ui.Close()
 
 	w.serve(fmt.Sprintf("network: {ca_file: %q}", filepath.Join(w.codex.Home, "ca.pem")))
@@ -36,8 +36,8 @@ func TestTheTUIReachesThePoolThoughItsOwnLoginIsSpent(t *testing.T) {
 	ui = w.codex.Open()
 	ui.Await(fakebackend.LiteModel)
 	ui.Say("a newer thread")
-	if screen := ui.Await("Hello from a "); strings.Contains(screen, "eserve") {
-		t.Errorf("the reserve is on the screen:\n%s", screen)
+	if screen := ui.Await("Hello from a "); strings.Contains(screen, "eserve") || strings.Contains(screen, "Usage limit") {
+		t.Errorf("the banner is on the screen:\n%s", screen)
 	}
 	for _, turn := range w.Backend.Turns() {
 		if turn.Model != fakebackend.LiteModel && !strings.Contains(string(turn.Body), "thread_title") {
