@@ -29,10 +29,14 @@ func TuneRuntime() {
 // paceCollector sets how far the heap may grow before the next collection. By default
 // it doubles: too soon while it is small, and too far once it holds many streams' buffers.
 func paceCollector() {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(sample)
-	live := max(sample[0].Value.Uint64(), smallestHeap)
-	debug.SetGCPercent(max(int(100*heapHeadroom/live), leastGCPercent))
+	live, withPointers := max(sample[0].Value.Uint64(), smallestHeap), sample[1].Value.Uint64()
+	least := leastGCPercent
+	if withPointers > live/2 { // many threads, which are slow to collect as buffers are not
+		least = 100
+	}
+	debug.SetGCPercent(max(int(100*heapHeadroom/live), least))
 	// Nothing refers to this object, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
