@@ -29,6 +29,7 @@ func main() {
 	commands := map[string]func(args []string, out io.Writer) error{
 		"speed": speed, "scale": scale, "memory": memory, "ledger": ledger,
 		"sim": sim.Run, "faults": faults.Run, "crashes": faults.RunCrashes,
+		"help": func(_ []string, out io.Writer) error { _, err := io.WriteString(out, help); return err },
 	}
 	name, args := "speed", os.Args[1:]
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
