@@ -145,7 +145,7 @@ func (g *gauge) levelOff(out io.Writer, code string) error {
 			now, _ := g.read()
 			readings = append(readings, fmt.Sprintf("%.0f", now/mib))
 		}
-		fmt.Fprintf(out, "| %s | %s MiB | levels off |\n", what, strings.Join(readings, ", "))
+		fmt.Fprintf(out, "| %s | %s MiB | should level off |\n", what, strings.Join(readings, ", "))
 		return nil
 	}
 	if err := watch("After every 100 turns of 10 MB, twenty at once", 100, 20); err != nil {

@@ -66,7 +66,7 @@ func speed(args []string, out io.Writer) error {
 		return err
 	}
 
-	fmt.Fprintln(out, "| Workload | µs CPU a turn: nginx | tuned nginx | ocx-proxy | × nginx | × tuned nginx | Target | Turns a second | ms to first output |")
+	fmt.Fprintln(out, "| Workload | µs CPU a turn: nginx | tuned nginx | ocx-proxy | × nginx | × tuned nginx | Target | Turns a second | µs to first output |")
 	fmt.Fprintln(out, "|---|---|---|---|---|---|---|---|---|")
 	var bars []bar
 	err = withRig(func(r *rig) error {
@@ -77,10 +77,10 @@ func speed(args []string, out io.Writer) error {
 			}
 			b := bar{name: w.name, plain: f.ours.cpu.over(f.nginx.cpu), tuned: f.ours.cpu.over(f.tuned.cpu), target: w.target}
 			bars = append(bars, b)
-			fmt.Fprintf(out, "| %s | %.0f | %.0f | %s | %s | %s | %s | %.0f, %.0f, %.0f | %.2f, %.2f, %.2f |\n",
+			fmt.Fprintf(out, "| %s | %.0f | %.0f | %s | %s | %s | %s | %s, %s, %s | %s, %s, %s |\n",
 				w.name, f.nginx.cpu.median(), f.tuned.cpu.median(), f.ours.cpu.text(0), b.plain.text(2), b.tuned.text(2), b.verdict(),
-				f.direct.rate.median(), f.tuned.rate.median(), f.ours.rate.median(),
-				f.direct.delay.median()/1000, f.tuned.delay.median()/1000, f.ours.delay.median()/1000)
+				f.direct.rate.text(0), f.tuned.rate.text(0), f.ours.rate.text(0),
+				f.direct.delay.text(0), f.tuned.delay.text(0), f.ours.delay.text(0))
 		}
 		return nil
 	})

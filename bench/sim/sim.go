@@ -50,7 +50,7 @@ func parse(args []string, out io.Writer) (o options, err error) {
 	flags := flag.NewFlagSet("sim", flag.ContinueOnError)
 	flags.SetOutput(out)
 	flags.Uint64Var(&o.seed, "seed", 101, "the first seed; pace was tuned on those below 100")
-	flags.IntVar(&o.seeds, "seeds", 2, "how many seeds to run for each scenario")
+	flags.IntVar(&o.seeds, "seeds", 4, "how many seeds to run for each scenario")
 	flags.IntVar(&o.weeks, "weeks", 4, "the length of a run")
 	flags.Float64Var(&o.threshold, "threshold", 80, "pool.switch_threshold")
 	flags.IntVar(&o.only.accounts, "accounts", 0, "one size of pool, in place of 2, 5 and 20")
