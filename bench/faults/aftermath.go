@@ -19,6 +19,8 @@ func (f *faultRun) checkAftermath(before level) (after level) {
 	f.tally.check(allServe, eventually(f.noLoginIsOut))
 	f.tally.check(allServe, eventually(f.everyAccountServes))
 	f.backend.KeepAlive(false) // idle connections are kept on purpose; one that is stuck in a turn stays, and counts
+	// Only once: each new connection of ours could keep one of the server's idle workers alive.
+	f.http.CloseIdleConnections()
 	f.tally.check(backToLevel, eventually(func() (err error) {
 		if after, err = f.level(); err != nil {
 			return err

@@ -147,6 +147,7 @@ func (f *faultRun) setUp() (level, error) {
 	if err := errors.Join(f.get("/v1/models", &catalog), f.everyAccountServes()); err != nil {
 		return level{}, err
 	}
+	f.http.CloseIdleConnections()
 	return f.level()
 }
 

@@ -33,7 +33,6 @@ func (l level) backTo(before level, spareGoroutines int) error {
 // level takes the least of each over three garbage collections, which the scrapes
 // themselves bring about.
 func (r *rig) level() (level, error) {
-	r.http.CloseIdleConnections()
 	least, err := r.scrape()
 	for now := least; err == nil && now.collections < least.collections+3; {
 		now, err = r.scrape()
