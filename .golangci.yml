@@ -11,3 +11,6 @@ linters:
     presets: [std-error-handling]
 formatters:
   enable: [gofmt, goimports]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -128,7 +128,7 @@ func (b *Backend) Up() error {
 	return nil
 }
 
-// KeepAlive, given false, closes the idle connections, and each other one after its answer.
+// KeepAlive with false closes the idle connections, and each other one after its answer.
 func (b *Backend) KeepAlive(keep bool) { b.locked(func() { b.server.SetKeepAlivesEnabled(keep) }) }
 
 // Close stops the backend and waits for its work to end.

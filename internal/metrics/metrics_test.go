@@ -93,10 +93,10 @@ func TestPromtoolAcceptsTheMetricsRulesAndDashboardQueries(t *testing.T) {
 	if err := json.Unmarshal([]byte(read(t, dashboard)), &board); err != nil || len(board.Panels) == 0 {
 		t.Fatalf("the dashboard has no panels: %v", err)
 	}
-	queries := "groups:\n- name: dashboard\n  rules:\n"
+	queries := []byte("groups:\n- name: dashboard\n  rules:\n")
 	for i, panel := range board.Panels {
 		for j, target := range panel.Targets {
-			queries += fmt.Sprintf("  - {record: q%d_%d, expr: %q}\n", i, j, regexp.MustCompile(`\$__\w+`).ReplaceAllString(target.Expr, "5m"))
+			queries = fmt.Appendf(queries, "  - {record: q%d_%d, expr: %q}\n", i, j, regexp.MustCompile(`\$__\w+`).ReplaceAllString(target.Expr, "5m"))
 		}
 	}
 	for input, what := range map[string]string{scrape(): "metrics", read(t, rules): "rules", queries: "rules"} {
