@@ -99,7 +99,7 @@ func TestPromtoolAcceptsTheMetricsRulesAndDashboardQueries(t *testing.T) {
 			queries = fmt.Appendf(queries, "  - {record: q%d_%d, expr: %q}\n", i, j, regexp.MustCompile(`\$__\w+`).ReplaceAllString(target.Expr, "5m"))
 		}
 	}
-	for input, what := range map[string]string{scrape(): "metrics", read(t, rules): "rules", queries: "rules"} {
+	for input, what := range map[string]string{scrape(): "metrics", read(t, rules): "rules", string(queries): "rules"} {
 		check := exec.Command(promtool, "check", what)
 		if check.Stdin = strings.NewReader(input); what == "rules" {
 			path := t.TempDir() + "/rules.yml"
