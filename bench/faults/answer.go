@@ -53,7 +53,8 @@ func (a *answer) take(data []byte) {
 	case "response.output_text.delta":
 		a.text += e.Delta
 	case "response.completed":
-		if a.last = e.Type; e.Response.ID != a.id {
+		// The id is empty when a socket's turn went upstream over HTTP. The text still tells.
+		if a.last = e.Type; e.Response.ID != a.id && e.Response.ID != "" {
 			a.spoil("%s began, and %s completed", a.id, e.Response.ID)
 		}
 	case "response.failed", "response.incomplete", "error":

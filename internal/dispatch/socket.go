@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/ocxproxy/ocx-proxy/internal/config"
 	"github.com/ocxproxy/ocx-proxy/internal/wire"
@@ -40,7 +41,8 @@ func (a *attempt) dial() *failure {
 	// An upgrade that hangs, as at a proxy that dislikes sockets, leaves time for HTTP.
 	ctx, cancel := context.WithCancel(a.ctx)
 	defer cancel()
-	defer a.Clock.AfterFunc(a.cfg.Providers[a.leg.Provider].Timeouts.Headers/6, cancel).Stop()
+	patience := max(a.cfg.Providers[a.leg.Provider].Timeouts.Headers/6, time.Second)
+	defer a.Clock.AfterFunc(patience, cancel).Stop()
 	socket, refusal, _ := a.client.Dial(ctx, request)
 	l.replace(socket, a.account.Identity)
 	l.credential = a.credential
